@@ -1,0 +1,1 @@
+"""Declarative AutoML ensembles for tables."""
