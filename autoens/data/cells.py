@@ -1,0 +1,75 @@
+"""A column's cells, seen two ways: whole, for Arrow to convert, and as distinct values, for Python."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from autoens.data.frames import listing, place, tidy
+from autoens.data.spellings import BLANK_LEVELS
+
+PROBE = 64
+_PLAIN_BLANKS = pa.array(sorted(BLANK_LEVELS | {blank.upper() for blank in BLANK_LEVELS}))
+
+
+class Cells:
+    """Spelling is judged once for each distinct value; `spread` takes the results back to the rows."""
+
+    def __init__(self, series: pd.Series) -> None:
+        self.series = series
+
+    def __iter__(self) -> Iterator[object]:
+        """The distinct values, tidied. Lazy, so that a million ids can be dismissed after a few."""
+        distinct = self._factorized[1]
+        for start in range(0, len(distinct), 1024):
+            for value in distinct[start : start + 1024].tolist():
+                yield tidy(value) if isinstance(value, str) else value
+
+    def __len__(self) -> int:
+        return len(self._factorized[1])
+
+    @cached_property
+    def values(self) -> list[object]:
+        return list(self)
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        return np.bincount(self._factorized[0] + 1, minlength=len(self) + 1)[1:]
+
+    def spread(self, results: Iterable[object], blank: object = np.nan) -> np.ndarray:
+        return np.append(np.asarray(results), np.asarray(blank))[self._factorized[0]]
+
+    def cite(self, marked: np.ndarray) -> str:
+        """The marked distinct values and their rows, for a message."""
+        rows = self.spread(marked, blank=False)
+        return (
+            f"{listing(self.values[at] for at in np.flatnonzero(marked))} on {place(self.series.index, rows)}"
+        )
+
+    def plain(self, kind: pa.DataType) -> pa.ChunkedArray | None:
+        """The text converted in one call, if all of it is spelled the way that programs write it."""
+        if not isinstance(self.series.dtype, pd.StringDtype):
+            return None
+        text = pa.array(self.series)
+        with suppress(pa.ArrowInvalid):
+            # A cast that fails is slow, so a few cells go first.
+            _without_blanks(text[:PROBE]).cast(kind)
+            with suppress(pa.ArrowInvalid):
+                return text.cast(kind)
+            return _without_blanks(text).cast(kind)
+        return None
+
+    @cached_property
+    def _factorized(self) -> tuple[np.ndarray, pd.api.extensions.ExtensionArray]:
+        try:
+            return self.series.array.factorize()
+        except (TypeError, pa.ArrowNotImplementedError):  # Lists and mappings count as their text.
+            return self.series.map(str, na_action="ignore").array.factorize()
+
+
+def _without_blanks(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.if_else(pc.is_in(text, _PLAIN_BLANKS), pa.scalar(None, text.type), text)

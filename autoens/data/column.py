@@ -1,0 +1,196 @@
+"""What was decided about one column, and how its cells become numbers from then on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Literal, get_args
+
+import numpy as np
+import pyarrow as pa
+
+from autoens.data.cells import Cells
+from autoens.data.frames import counted, fold, place
+from autoens.data.levels import LevelIndex, spell
+from autoens.data.spellings import BLANK_LEVELS, BLANKS, read_boolean, read_date, read_number, read_time
+from autoens.errors import DataError, did_you_mean
+
+Role = Literal["number", "date", "time", "boolean", "category", "text", "id", "empty", "dropped"]
+Style = Literal["", "point", "comma", "dmy", "mdy", "ymd"]
+
+# The two styles under which one text can be two values, and such a text.
+RIVALS: dict[str, tuple[Style, Style]] = {"number": ("point", "comma"), "date": ("dmy", "mdy")}
+MEANINGS = {"point": "a decimal point", "comma": "a decimal comma", "dmy": "day first", "mdy": "month first"}
+TYPES: dict[str, tuple[Role, Style]] = {
+    **{role: (role, "") for role in get_args(Role) if role not in ("empty", "dropped")},
+    **{f"number_{style}": ("number", style) for style in RIVALS["number"]},
+    **{f"date_{style}": ("date", style) for style in (*RIVALS["date"], "ymd")},
+}
+MICROSECONDS = {"date": 86_400e6, "time": 3_600e6}  # in the unit of each role
+
+
+class AmbiguousError(DataError):
+    """A cell has two readings, and nothing in its column chooses between them."""
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    role: Role
+    left_out: str = ""  # why it is not a feature
+    levels: tuple[str, ...] = ()  # of a category, commonest first
+    missing: tuple[str, ...] = ()  # values that count as blank, beside the usual markers
+    style: Style = ""
+    marks: str = ""  # those of . , and % whose meaning in this column is known
+    first_year: int = 1950  # of the hundred that two-digit years stand for
+
+    def declared(self, type_name: str) -> "Column":
+        """This column as an entry of `data.types` describes it."""
+        if type_name not in TYPES:
+            hint = did_you_mean(type_name, TYPES) or f" The types are {', '.join(TYPES)}."
+            raise DataError(f"data.types gives column {self.name!r} the unknown type {type_name!r}.{hint}")
+        role, style = TYPES[type_name]
+        return replace(self, role=role, style=style or self.style, marks=".," if style else self.marks)
+
+    def encode(self, cells: Cells, notes: list[str]) -> np.ndarray:
+        """A float for each row, NaN where it is blank. A cell that cannot be read is an error."""
+        if self.role == "category":
+            return self._encode_levels(cells, notes)
+        values = self.read_whole(cells)
+        if values is None:
+            readings = self.readings(cells.values)
+            if (unread := self.unread(cells, readings)).any():
+                raise DataError(
+                    f"Column {self.name!r} holds {self.role}s, but has {cells.cite(unread)}. "
+                    "Correct the value, or list it in data.missing to read it as blank."
+                )
+            values = cells.spread(self.choose(cells, readings))
+        if self.role == "number":
+            self._note_percent(cells, values, notes)
+        return self.without_sentinels(values)
+
+    def read_whole(self, cells: Cells) -> np.ndarray | None:
+        """The values of a column that is typed already or plainly spelled; None for any other."""
+        series, kind = cells.series, cells.series.dtype.kind
+        if kind == "c":
+            raise DataError(f"Complex data not supported: column {self.name!r} holds complex numbers.")
+        if (self.role == "number" and kind in "iuf") or (kind == "b" and self.role in ("number", "boolean")):
+            return series.to_numpy(dtype=float, na_value=np.nan)
+        whole = None
+        if (self.role, kind) in (("date", "M"), ("time", "m")):
+            unit = pa.timestamp("us") if kind == "M" else pa.duration("us")
+            whole = pa.array(series).cast(unit, safe=False)
+        elif self.role == "date" and not self.missing:
+            whole = cells.plain(pa.timestamp("us")) or cells.plain(pa.timestamp("us", "UTC"))
+        elif self.role == "number":
+            point_is_decimal = self.style == "point" and "." in self.marks
+            whole = cells.plain(pa.float64() if point_is_decimal else pa.int64())
+        if whole is None:
+            return None
+        if self.role == "number":
+            return np.asarray(whole, dtype=float)
+        return np.asarray(whole.cast(pa.int64()), dtype=float) / MICROSECONDS[self.role]
+
+    def readings(self, values: list[object]) -> np.ndarray:
+        """Each value as each of the rival styles reads it, in two rows. Blanks are NaN in both."""
+        present = [None if self.missing and self.is_missing(value) else value for value in values]
+        rows = [[read(value) for value in present] for read in self.readers]
+        return np.array([rows[0], rows[-1]], dtype=float)
+
+    def unread(self, cells: Cells, readings: np.ndarray) -> np.ndarray:
+        """Marks the distinct values that are neither readable nor blank."""
+        marked = np.isnan(readings).all(axis=0)
+        marked[marked] = [not self.is_blank(cells.values[at]) for at in np.flatnonzero(marked)]
+        return marked
+
+    def choose(self, cells: Cells, readings: np.ndarray) -> np.ndarray:
+        """One reading for each distinct value.
+
+        A value with two follows the stored style, or else the style that other cells prove. If they
+        disagree, that is an error: other rows can make a row unreadable but never change its value.
+        """
+        values, twofold = np.fmax(*readings), is_twofold(readings)
+        if not twofold.any():
+            return values
+        rivals, proofs = RIVALS[self.role], find_proofs(self.role, readings)
+        known = twofold.copy()
+        known[twofold] = [self._knows(str(cells.values[at])) for at in np.flatnonzero(twofold)]
+        styles = set(proofs) | ({self.style} if known.any() else set())
+        if len(styles) == 1 and (proofs or known[twofold].all()):
+            return np.where(twofold, readings[rivals.index(styles.pop())], values)
+        choices = " or ".join(f"{self.role}_{style} ({MEANINGS[style]})" for style in rivals)
+        against = "".join(
+            f", and {cells.cite(proof)} can only be read with {MEANINGS[style]}"
+            for style, proof in proofs.items()
+            if style != self.style
+        )
+        raise (DataError if proofs else AmbiguousError)(
+            f"Column {self.name!r} has {cells.cite(twofold)}, which can be read in two ways{against}. "
+            f"Spell the column one way, and set its entry in data.types to {choices}."
+        )
+
+    def is_missing(self, value: object) -> bool:
+        """Whether the value is one of those that were declared blank for this column."""
+        return fold(spell(value)) in self._missing_texts
+
+    def is_blank(self, value: object) -> bool:
+        markers = BLANK_LEVELS if self.role == "category" else BLANKS
+        return fold(value) in markers or self.is_missing(value)
+
+    def without_sentinels(self, values: np.ndarray) -> np.ndarray:
+        """Declared numbers match by value, so that -200 covers -200,0 too."""
+        if self.role != "number" or not self.missing:
+            return values
+        return np.where(np.isin(values, [read_number(text) for text in self.missing]), np.nan, values)
+
+    @cached_property
+    def readers(self) -> list[Callable[[object], float]]:
+        if self.role == "number":
+            return [partial(read_number, style=style) for style in RIVALS["number"]]
+        if self.role == "date":
+            styles = ["ymd"] if self.style == "ymd" else RIVALS["date"]
+            return [partial(read_date, style=style, first_year=self.first_year) for style in styles]
+        return [read_time if self.role == "time" else read_boolean]
+
+    @cached_property
+    def _missing_texts(self) -> frozenset[str]:
+        return frozenset(map(fold, self.missing))
+
+    @cached_property
+    def _level_index(self) -> LevelIndex:
+        return LevelIndex(self.levels)
+
+    def _knows(self, text: str) -> bool:
+        return bool(self.style) and (self.role == "date" or any(m in text for m in self.marks.strip("%")))
+
+    def _encode_levels(self, cells: Cells, notes: list[str]) -> np.ndarray:
+        codes = self._level_index.codes(cells.values)
+        if self.missing:
+            codes[[self.is_missing(value) for value in cells.values]] = np.nan
+        if np.isnan(codes).any() and (unseen := self.unread(cells, codes[np.newaxis])).any():
+            rows = counted(cells.counts[unseen].sum(), "row")
+            notes.append(
+                f"Column {self.name!r} has {rows} of a level not seen in training, "
+                f"scored as blank: {cells.cite(unseen)}."
+            )
+        return cells.spread(codes)
+
+    def _note_percent(self, cells: Cells, values: np.ndarray, notes: list[str]) -> None:
+        """12 for 12% would be wrong by a factor of 100, and so would the reverse."""
+        if "%" in self.marks:
+            bare = cells.spread(["%" not in str(value) for value in cells.values], blank=False)
+            if (rows := bare.astype(bool) & (np.abs(values) > 1)).any():
+                notes.append(
+                    f"Column {self.name!r} held percentages in training, but has no % sign on "
+                    f"{place(cells.series.index, rows)}: 12 is read as 1200%."
+                )
+
+
+def is_twofold(readings: np.ndarray) -> np.ndarray:
+    return (readings[0] < readings[1]) | (readings[0] > readings[1])
+
+
+def find_proofs(role: str, readings: np.ndarray) -> dict[Style, np.ndarray]:
+    """For each style that some values need, a mask of those values."""
+    readable = ~np.isnan(readings)
+    only = readable & ~readable[::-1]
+    return {style: mask for style, mask in zip(RIVALS.get(role, ()), only, strict=False) if mask.any()}

@@ -1,0 +1,97 @@
+"""Users' tables as pandas frames, and their columns found by name."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from autoens.errors import DataError, did_you_mean
+
+
+def as_frame(table: Any) -> pd.DataFrame:
+    """A pandas, Polars or Arrow table, a list of records or a 2-D array, as a pandas frame."""
+    if isinstance(table, pd.DataFrame):
+        return table
+    if hasattr(table, "to_pandas"):
+        return pd.DataFrame(table.to_pandas())
+    if hasattr(table, "toarray"):
+        raise DataError("A sparse matrix is not supported; pass X.toarray().")
+    if isinstance(table, list) and table and isinstance(table[0], dict):
+        return pd.DataFrame(table)
+    array = np.asarray(table, dtype=object if isinstance(table, list) else None)
+    if array.ndim != 2:
+        raise DataError(f"A table needs rows and columns, not the shape {array.shape}. Reshape your data.")
+    return pd.DataFrame(array, copy=False)
+
+
+def as_series(values: Any) -> pd.Series:
+    """One column, from a series, a list, an array or a table that has only one."""
+    if hasattr(values, "to_pandas"):
+        values = values.to_pandas()
+    if isinstance(values, pd.Series):
+        return values
+    if not isinstance(values, pd.DataFrame | list):
+        values = np.asarray(values)
+    if np.ndim(values) == 1:
+        return pd.Series(values)
+    frame = as_frame(values)
+    if frame.shape[1] != 1:
+        raise DataError(f"The target must be one column, not several: {listing(frame.columns)}.")
+    return frame.iloc[:, 0]
+
+
+def tidy(text: object) -> str:
+    """Text without its padding, and with one form for each accented letter."""
+    return " ".join(unicodedata.normalize("NFC", str(text)).split())
+
+
+def fold(text: object) -> str:
+    """What spellings share if they differ only in case or padding."""
+    return tidy(text).casefold()
+
+
+def locate(wanted: Iterable[object], names: Iterable[object], key: str = "") -> list[int]:
+    """The position of each wanted name: spelled the same or, failing that, but for case and padding."""
+    spelled = [str(name) for name in names]
+    exact = {name: position for position, name in enumerate(spelled)}
+    positions = []
+    for name in map(str, wanted):
+        if name in exact and len(exact) == len(spelled):
+            positions.append(exact[name])
+            continue
+        matches = [at for at, other in enumerate(spelled) if other == name]
+        matches = matches or [at for at, other in enumerate(spelled) if fold(other) == fold(name)]
+        if len(matches) > 1:
+            raise DataError(f"The table has {len(matches)} columns named {name!r}; rename all but one.")
+        if not matches:
+            hint = did_you_mean(name, spelled) or f" Its columns are {listing(spelled, 8)}."
+            raise DataError(f"The table has no column {name!r}{f' ({key})' if key else ''}.{hint}")
+        positions.append(matches[0])
+    return positions
+
+
+def select(table: Any, names: Sequence[object]) -> pd.DataFrame:
+    """The named columns, with their cells untouched."""
+    frame = as_frame(table)
+    return frame.iloc[:, locate(names, frame.columns)]
+
+
+def place(index: pd.Index, rows: np.ndarray) -> str:
+    """Where the marked rows are, as the user knows them: 'line 7' in a file, 'rows 5, 8' in a frame."""
+    labels = index[rows]
+    noun = "line" if index.name == "line" else "row"
+    more = f" and {len(labels) - 3:,} more" if len(labels) > 3 else ""
+    return f"{noun}{'s' * (len(labels) > 1)} {', '.join(map(str, labels[:3]))}{more}"
+
+
+def listing(values: Iterable[object], most: int = 3) -> str:
+    """The first few values, quoted and cut short enough for a one-line message."""
+    texts = [str(value) for value in values]
+    shown = ", ".join(repr(text if len(text) <= 40 else text[:37] + "...") for text in texts[:most])
+    return shown + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

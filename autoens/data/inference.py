@@ -1,0 +1,228 @@
+"""What a column means, decided from all of its rows."""
+
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+from math import isnan
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from autoens.data.cells import PROBE, Cells
+from autoens.data.column import MEANINGS, AmbiguousError, Column, Role, Style, find_proofs, is_twofold
+from autoens.data.levels import find_levels, spell
+from autoens.data.spellings import TRUTH, UNIT, short_year
+from autoens.errors import DataError
+
+ROLE_OF_KIND: dict[str, Role] = {"b": "boolean", "M": "date", "m": "time", **dict.fromkeys("iufc", "number")}
+FEW_ROWS = 20  # Below this, values that all differ say nothing.
+CODE = re.compile(r"0\d+|\d{16,}")  # Digits that a float would not give back.
+ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid))$|[a-z](Id|ID)$|^(?i:id)[\W_]")
+
+
+class Inferred(NamedTuple):
+    column: Column
+    values: np.ndarray | None = None  # as `Column.encode` gives them; None for text and ids
+    notes: tuple[str, ...] = ()
+    proven: frozenset[Style] = frozenset()  # the styles that its cells prove
+
+
+def infer_columns(pairs: Sequence[tuple[Column, pd.Series]]) -> list[Inferred]:
+    """Infers each column alone; then those that were left in doubt follow the style of the others."""
+    cells = [Cells(series) for _, series in pairs]
+    found: dict[int, Inferred] = {}
+    for at, (column, _) in enumerate(pairs):
+        with suppress(AmbiguousError):
+            found[at] = infer_column(column, cells[at])
+    proven = frozenset().union(*(inferred.proven for inferred in found.values()))
+    for at, (column, _) in enumerate(pairs):
+        assumed_point = at in found and found[at].column.style == "point" and not found[at].proven
+        if at not in found or (assumed_point and "comma" in proven):
+            found[at] = infer_column(column, cells[at], proven)
+    return [found[at] for at in range(len(pairs))]
+
+
+def infer_column(column: Column, cells: Cells, nearby: frozenset[Style] = frozenset()) -> Inferred:
+    """Completes `column`, whose role is "empty" unless the user has declared one."""
+    declared, dtype = column.role != "empty", cells.series.dtype
+    if column.role in ("id", "text", "dropped"):
+        return Inferred(column)
+    if column.role == "category" or (not declared and isinstance(dtype, pd.CategoricalDtype)):
+        return _as_category(column, cells)
+    roles: Sequence[Role] = ("number", "boolean", "date", "time")
+    if declared or dtype.kind in ROLE_OF_KIND:
+        roles = [column.role if declared else ROLE_OF_KIND[dtype.kind]]
+    elif pd.api.types.infer_dtype(cells.series) == "boolean":
+        roles = ["boolean"]
+    for role in roles:
+        candidate = replace(column, role=role)
+        inferred = _as_plain(candidate, cells, declared) or _as_spelled(candidate, cells, declared, nearby)
+        if inferred:
+            return inferred if declared else _unless_empty_or_id(inferred, cells)
+    return _as_words(column, cells)
+
+
+def _as_plain(column: Column, cells: Cells, declared: bool) -> Inferred | None:
+    """The quick way, for a column that is typed already or spelled as programs write it."""
+    is_text, proven = cells.series.dtype.kind == "O", frozenset[Style]()
+    if column.role == "number" and not column.style:
+        column = replace(column, style="point", marks=".")
+        head = Cells(cells.series.iloc[:PROBE])
+        if is_text and "point" in find_proofs("number", column.readings(head.values)):
+            proven = frozenset({"point"})
+    values = column.read_whole(cells)
+    if values is None:
+        return None
+    if column.role == "number" and column.marks == ".":
+        if np.array_equal(values, np.rint(values), equal_nan=True):
+            if is_text and not declared and _has_codes(cells, values):
+                return None
+            column = replace(column, marks=",")  # Among whole numbers, a comma can only group digits.
+        if is_text and not proven and cells.plain(pa.int64()) is None:
+            return None  # 1.250 may be a thousand and more.
+    return Inferred(column, column.without_sentinels(values), proven=proven)
+
+
+def _has_codes(cells: Cells, values: np.ndarray) -> bool:
+    text = pa.array(cells.series)
+    padded = pc.and_(pc.starts_with(text, "0"), pc.greater(pc.binary_length(text), 1))
+    suspects = pc.unique(text.filter(pc.or_(padded, pa.array(np.abs(values) >= 1e15))))
+    return any(CODE.fullmatch(suspect.as_py()) for suspect in suspects)
+
+
+def _as_spelled(column: Column, cells: Cells, declared: bool, nearby: frozenset[Style]) -> Inferred | None:
+    """The column in its candidate role, or None if too many of its values are something else."""
+    if not declared and not _could_be(column, cells):
+        return None
+    if column.role == "date":
+        column = replace(column, first_year=_first_year(cells.values, column.style))
+    readings, notes = column.readings(cells.values), []
+    strays, readable = column.unread(cells, readings), ~np.isnan(readings).all(axis=0)
+    if strays.any():
+        rare = cells.counts[strays].sum() <= 0.02 * cells.counts[readable].sum()
+        if not rare and readable.sum() < 10 * strays.sum():
+            if not declared:
+                return None
+            raise DataError(
+                f"Column {column.name!r} must hold {column.role}s, but has {cells.cite(strays)}. "
+                "List such values in data.missing, or change data.types."
+            )
+        notes.append(
+            f"Column {column.name!r} holds {column.role}s, so {cells.cite(strays)} counts as blank. "
+            "To keep such values, set the column to category in data.types."
+        )
+        found = (spell(cells.values[at]) for at in np.flatnonzero(strays))
+        column = replace(column, missing=(*column.missing, *found))
+    proven = frozenset(find_proofs(column.role, readings))
+    if not column.style:
+        column = _with_style(column, cells, readings, nearby, notes)
+    if column.role == "number":
+        column = _with_marks(column, cells, readings, notes)
+    values = column.without_sentinels(cells.spread(column.choose(cells, readings)))
+    return Inferred(column, values, tuple(notes), proven)
+
+
+def _could_be(column: Column, cells: Cells) -> bool:
+    """Whether few enough distinct values speak against the role. Stops at the first one too many."""
+    allowed = 0 if column.role == "boolean" else max(5, len(cells) // 100)
+    for value in cells:
+        if column.role == "number" and isinstance(value, str) and CODE.fullmatch(value):
+            return False
+        if all(isnan(read(value)) for read in column.readers) and not column.is_blank(value):
+            allowed -= 1
+            if allowed < 0:
+                return False
+    if column.role == "boolean":  # F alone may be a sex, and N a direction.
+        words = {str(value).casefold() for value in cells.values} & TRUTH.keys()
+        return len({TRUTH[word] for word in words}) == 2 or any(len(word) > 2 for word in words)
+    return True
+
+
+def _with_style(
+    column: Column, cells: Cells, readings: np.ndarray, nearby: frozenset[Style], notes: list[str]
+) -> Column:
+    """Takes the style that the column proves, else the one that its neighbours do."""
+    proofs, twofold = find_proofs(column.role, readings), is_twofold(readings)
+    if len(proofs) == 1:
+        return replace(column, style=next(iter(proofs)))
+    if proofs or not twofold.any():
+        return column
+    family: set[Style] = {"point", "comma"} if column.role == "number" else {"dmy", "mdy"}
+    styles = family & nearby
+    if column.role == "number":
+        texts = [str(cells.values[at]) for at in np.flatnonzero(twofold)]
+        grouping: Style = "point" if "," in texts[0] else "comma"
+        # What writes 1.250 as a fraction also writes 950.000, never 950; and prices have no third decimal.
+        bare = (np.abs(readings[0][~twofold]) >= 100).any()
+        if (bare and any(text.endswith("0") for text in texts)) or "$" in texts[0]:
+            styles = {grouping}
+        elif grouping == "comma" and styles != {"comma"}:
+            styles = {"point"}
+            if not bare:
+                return replace(column, style="point")
+    if len(styles) != 1:
+        return column
+    style = styles.pop()
+    other = (family - {style}).pop()
+    notes.append(
+        f"Column {column.name!r} has {cells.cite(twofold)}, read as in a file with {MEANINGS[style]}. "
+        f"If that is wrong, set the column to {column.role}_{other} in data.types."
+    )
+    return replace(column, style=style)
+
+
+def _with_marks(column: Column, cells: Cells, readings: np.ndarray, notes: list[str]) -> Column:
+    readable = np.flatnonzero(~np.isnan(readings).all(axis=0))
+    text = " ".join(str(cells.values[at]) for at in readable)
+    if len(units := sorted(set(UNIT.findall(text)))) > 1:
+        notes.append(f"Column {column.name!r} mixes the units {' and '.join(units)}; none is converted.")
+    marks = "".join(mark for mark in ".,%" if mark in text or mark in column.marks)
+    if not column.style and not marks.strip("%"):
+        return replace(column, style="point", marks="," + marks)
+    return replace(column, marks=marks)
+
+
+def _first_year(values: Iterable[object], style: Style) -> int:
+    """Two-digit years lie on a circle: cut it in its widest gap, and put the middle year in 1940-2039."""
+    years = sorted({short_year(value, style) for value in values} - {None})  # type: ignore[type-var]
+    if not years:
+        return Column.first_year
+    circle = np.array(years, dtype=int)
+    gaps = np.diff(circle, append=circle[0] + 100)
+    cut = int(circle[gaps.argmax()] + (gaps.max() + 1) // 2)
+    middle = int(np.median((circle - cut) % 100))
+    return 1940 + (cut + middle - 40) % 100 - middle
+
+
+def _unless_empty_or_id(inferred: Inferred, cells: Cells) -> Inferred:
+    column, values = inferred.column, np.asarray(inferred.values)
+    if np.isnan(values).all():
+        return Inferred(Column(column.name, "empty", missing=column.missing))
+    whole = column.role == "number" and ID_NAME.search(column.name) and (values == np.rint(values)).all()
+    if whole and len(values) >= FEW_ROWS and pd.Index(values).is_unique:
+        return Inferred(Column(column.name, "id", missing=column.missing))
+    return inferred
+
+
+def _as_words(column: Column, cells: Cells) -> Inferred:
+    """Words that repeat are a category. The rest are free text or, if short, ids."""
+    filled = cells.counts.sum()
+    if filled >= FEW_ROWS and len(cells) > filled / 2:
+        words = np.mean([str(value).count(" ") + 1 for value in islice(cells, 1000)])
+        if words >= 4:
+            return Inferred(replace(column, role="text"))
+        if len(cells) >= 0.95 * filled:
+            return Inferred(replace(column, role="id"))
+    return _as_category(column, cells)
+
+
+def _as_category(column: Column, cells: Cells) -> Inferred:
+    levels, merged = find_levels(cells, column.is_missing)
+    column = replace(column, role="category" if levels else "empty", levels=levels)
+    notes = (f"Column {column.name!r} has spellings that were merged: {merged}.",) if merged else ()
+    return Inferred(column, column.encode(cells, []) if levels else None, notes)

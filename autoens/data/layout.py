@@ -1,0 +1,223 @@
+"""Which rows of a file are the table: its header and data, but not its titles, footers and totals."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from autoens.data.cells import Cells
+from autoens.data.column import Column
+from autoens.data.formats import Grid
+from autoens.data.frames import counted, fold, listing, place, tidy
+from autoens.data.levels import spell
+from autoens.data.limits import check_shape
+from autoens.data.schema import Schema
+from autoens.data.spellings import BLANKS, is_value, read_number
+from autoens.errors import DataError
+
+HEAD = 60  # rows in which to look for the header
+TOTAL = re.compile(r"(grand |sub)?(totals?|totale|totaal|sum|summe|suma|gesamt|gesamtsumme|итого)\b.{0,20}")
+
+Row = list[str]
+
+
+@dataclass(frozen=True)
+class RawTable:
+    frame: pd.DataFrame  # the cells as read
+    notes: tuple[str, ...]  # what was left out or renamed, and why
+
+
+def find_table(grid: Grid, source: str, schema: Schema | None, header: bool | None) -> RawTable:
+    cells, notes = grid.cells, list(grid.notes)
+    empty = _matching(cells, [""] * cells.shape[1])
+    filled_rows = np.flatnonzero(~empty)[:HEAD]
+    check_shape(source, len(filled_rows), 1)
+    head = _texts(cells.iloc[filled_rows])
+    first, named = _find_start(head, grid.fields[filled_rows], schema, header)
+    start, row = filled_rows[first], np.arange(len(cells))
+    width = _width(head[first:], grid.fields[filled_rows[first:]], named)
+
+    repeated = _matching(cells, head[first]) & (row > start) if named else np.zeros_like(empty)
+    body = (row >= start + named) & ~empty & ~repeated
+    remarks = _remarks(grid, body, width)
+    data = body & ~remarks
+    check_shape(source, data.sum(), width)
+    _refuse_long_rows(cells.iloc[:, width:], data, source, width)
+    if schema is None and _is_total(cells, data):
+        total = row == np.flatnonzero(data)[-1]
+        data &= ~total
+        notes.append(f"Left out the totals row on {place(cells.index, total)}.")
+    for rows, what in [
+        ((row < start) & ~empty, "title row"),
+        (empty, "empty row"),
+        (repeated, "repeated header"),
+        (remarks, "footer or comment row"),
+    ]:
+        if rows.any():
+            notes.append(f"Left out {counted(rows.sum(), what)}: {place(cells.index, rows)}.")
+
+    names = _names(head[first][:width], notes) if named else _positions(width, schema, notes)
+    kept = np.flatnonzero(data)
+    rows_kept = slice(kept[0], kept[-1] + 1) if kept[-1] - kept[0] < len(kept) else kept  # A slice is free.
+    frame = cells.iloc[rows_kept, :width].set_axis(names, axis=1)
+    if named:
+        frame = _without_junk(frame, head[first], notes)
+    if (short := data & (grid.fields < frame.shape[1])).any():
+        notes.append(f"Too few fields on {place(cells.index, short)}; the last columns count as blank there.")
+    return RawTable(frame, tuple(notes))
+
+
+def _texts(cells: pd.DataFrame) -> list[Row]:
+    rows = cells.to_numpy(dtype=object, na_value="").tolist()
+    return [[tidy(spell(cell)) for cell in row] for row in rows]
+
+
+def _matching(cells: pd.DataFrame, texts: Row) -> np.ndarray:
+    """Marks the rows that read as `texts`. Each column is searched only in the rows still in question."""
+    marked = np.ones(len(cells), dtype=bool)
+    for position, text in enumerate(texts):
+        column = cells[position] if marked.all() else cells[position][marked]
+        marked[marked] = (column.astype("str").str.strip().fillna("") == text).to_numpy()
+        if not marked.any():
+            break
+    return marked
+
+
+def _find_start(
+    head: list[Row], fields: np.ndarray, schema: Schema | None, header: bool | None
+) -> tuple[int, bool]:
+    """The table's first row, and whether that row holds the names."""
+    if schema is not None and header is not False:
+        known = set(map(fold, schema.names))
+        hits = [len(known.intersection(map(fold, row))) for row in head]
+        if schema.positional:
+            header = bool(header) or head[0][: len(known)] == list(schema.names)
+        elif max(hits):
+            return int(np.argmax(hits)), True
+    filled = np.array([sum(map(bool, row)) for row in head])
+    if header is False:
+        return int(np.argmax(fields > np.median(fields) / 2)), False
+    first = int(np.argmax(filled > np.median(filled[len(head) // 2 :]) / 2))
+    # A title may fill most of a narrow table; a fuller row of names below it gives it away.
+    columns = _value_columns(head[len(head) // 2 :])
+    for at in range(first + 1, min(len(head) - 1, first + 10)):
+        if filled[at] > filled[first:at].max() and columns and all(_is_word(head[at][c]) for c in columns):
+            first = at
+    return first, header or _holds_names(head[first], head[first + 1 :])
+
+
+def _is_word(text: str) -> bool:
+    return text.casefold() not in BLANKS and not is_value(text)
+
+
+def _value_columns(rows: Sequence[Row]) -> list[int]:
+    """The columns that mostly hold numbers or dates."""
+    columns = (
+        [text for text in column if text.casefold() not in BLANKS] for column in zip(*rows, strict=True)
+    )
+    return [at for at, texts in enumerate(columns) if 2 * sum(map(is_value, texts[:9])) > len(texts[:9])]
+
+
+def _holds_names(row: Row, below: list[Row]) -> bool:
+    """Whether the first row differs from those below it, as names do."""
+    columns = _value_columns(below)
+    if not below or any(_is_word(row[at]) for at in columns):
+        return True
+    words = [at for at, text in enumerate(row) if _is_word(text)]
+    recurring = sum(any(other[at] == row[at] for other in below) for at in words)
+    if not columns:
+        return 2 * recurring <= len(words)
+    # Names can be numbers: the years of a wide table, or the 0, 1, 2 that pandas writes.
+    numbers = [read_number(row[at]) for at in columns if row[at]]
+    counts_up = all(after == before + 1 for before, after in pairwise(numbers))
+    years = all(1900 <= number <= 2100 and number.is_integer() for number in numbers)
+    return not recurring and counts_up and (len(numbers) > 2 or (years and bool(words)) or numbers == [0, 1])
+
+
+def _width(head: list[Row], fields: np.ndarray, named: bool) -> int:
+    return int(fields[0] if named else np.bincount(fields).argmax())
+
+
+def _remarks(grid: Grid, body: np.ndarray, width: int) -> np.ndarray:
+    """Marks short rows that are prose: a lone text or a # comment anywhere, or a few fields at the end."""
+    short = body & (grid.fields < width)
+    full = np.flatnonzero(body & ~short)
+    marked = np.zeros_like(body)
+    for at, text in zip(np.flatnonzero(short), grid.cells[0][short].astype("str").fillna(""), strict=True):
+        closing = len(full) and at > full[-1] and (2 * grid.fields[at] <= width or not body[full[-1] + 1])
+        marked[at] = (grid.fields[at] == 1 or closing or text.startswith("#")) and _is_word(tidy(text))
+    return marked
+
+
+def _refuse_long_rows(beyond: pd.DataFrame, data: np.ndarray, source: str, width: int) -> None:
+    """A row with a field too many has shifted cells, and nothing tells which."""
+    beyond = beyond.set_axis(range(beyond.shape[1]), axis=1)
+    if (long := data & ~_matching(beyond, [""] * beyond.shape[1])).any():
+        raise DataError(
+            f"{source} has {counted(width, 'column')}, but more fields on {place(beyond.index, long)}. "
+            "Put quotes around values that hold the separator, and give every column a name."
+        )
+
+
+def _is_total(cells: pd.DataFrame, data: np.ndarray) -> bool:
+    """Whether the last row sums up the others. Its label is not enough: Total is also a company."""
+    rows = np.flatnonzero(data)
+    (last,), above = _texts(cells.iloc[rows[-1:]]), _texts(cells.iloc[rows[:-1][-HEAD:]])
+    words = [text for text in last if _is_word(text)]
+    labelled = (
+        bool(words) and bool(TOTAL.fullmatch(fold(words[0]))) and not any(words[0] in row for row in above)
+    )
+    if len(rows) < 3 or (words and not labelled):
+        return False
+    gaps = any(not text and all(row[at] for row in above) for at, text in enumerate(last))
+    if labelled and (gaps or last.index(words[0]) in _value_columns(above)):
+        return True
+    if not labelled and not gaps:
+        return False
+    sums = 0
+    for at in (at for at, text in enumerate(last) if is_value(text)):
+        column = Cells(cells[at].iloc[rows])
+        amounts = (column.spread(reading) for reading in Column("", "number").readings(column.values))
+        sums += any(
+            each[-1] != 0 and np.isclose(each[-1], np.nansum(each[:-1]), rtol=1e-3) for each in amounts
+        )
+    return sums >= (1 if labelled else 2)
+
+
+def _names(row: Row, notes: list[str]) -> list[str]:
+    """Names that are all different. The second `a` is `a.1`, as in pandas."""
+    names, taken = dict[str, None](), set(row)
+    for position, text in enumerate(row):
+        name, copies = text or f"Unnamed: {position}", 0
+        while name in names or (copies and name in taken):
+            copies += 1
+            name = f"{text}.{copies}"
+        if copies:
+            notes.append(f"The name {text!r} is used again by column {position + 1}, which is now {name!r}.")
+        names[name] = None
+    return list(names)
+
+
+def _positions(width: int, schema: Schema | None, notes: list[str]) -> list[str]:
+    if schema is not None and schema.positional:
+        return schema.names_by_position(width)
+    notes.append(
+        f"The file has no header, so its columns are named 0 to {width - 1}. "
+        "If its first row does hold names, set data.header=true."
+    )
+    return [str(position) for position in range(width)]
+
+
+def _without_junk(frame: pd.DataFrame, header: Row, notes: list[str]) -> pd.DataFrame:
+    """Stray separators make columns with nothing else in their name or cells."""
+    junk = [
+        name
+        for name, text in zip(frame.columns, header, strict=False)
+        if not text.strip(",;| ") and not any(str(value).strip(",;| ") for value in Cells(frame[name]))
+    ]
+    if junk:
+        notes.append(f"Left out {counted(len(junk), 'column')} with no name and no values: {listing(junk)}.")
+    return frame.drop(columns=junk)

@@ -1,0 +1,80 @@
+"""The levels of a category: which spellings are one level, and which level a new cell is."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from math import isnan, nan
+
+import numpy as np
+
+from autoens.data.cells import Cells
+from autoens.data.frames import fold, listing
+from autoens.data.spellings import BLANK_LEVELS, read_boolean, read_date, read_number
+
+# A second spelling is a level of its own from this many rows and this share of the first one's rows.
+COMMON_ROWS, COMMON_SHARE = 5, 0.2
+
+
+def spell(value: object) -> str:
+    """A cell as a level's name. 3 and 3.0 are the same level."""
+    if isinstance(value, float | np.floating) and value.is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def find_levels(cells: Cells, is_missing: Callable[[object], bool]) -> tuple[tuple[str, ...], str]:
+    """The levels, commonest first, and a phrase that tells of the spellings merged, if any were."""
+    counts: Counter[str] = Counter()
+    for value, count in zip(cells.values, cells.counts, strict=True):
+        if not is_missing(value):
+            counts[spell(value)] += count
+    # Among codes such as EU and US, NA is North America or Namibia.
+    codes = sum(len(text) == 2 and text.isalpha() and text.isupper() for text in counts)
+    keep = {"NA"} if codes > max(1, len(counts) / 2) else set()
+
+    spellings = defaultdict(list)
+    for text in sorted(counts, key=lambda text: (-counts[text], text)):
+        if fold(text) not in BLANK_LEVELS or text in keep:
+            spellings[fold(text)].append(text)
+    levels, merged = Counter[str](), []
+    for first, *others in spellings.values():
+        levels[first] = counts[first]
+        for other in others:
+            common = counts[other] >= max(COMMON_ROWS, COMMON_SHARE * counts[first])
+            if common and isnan(read_boolean(other)):  # Yes and yes never mean two things.
+                levels[other] = counts[other]
+            else:
+                levels[first] += counts[other]
+                merged.append(f"{listing([other])} as {listing([first])}")
+    more = f" and {len(merged) - 3:,} more" if len(merged) > 3 else ""
+    return tuple(sorted(levels, key=lambda text: (-levels[text], text))), ", ".join(merged[:3]) + more
+
+
+class LevelIndex:
+    """Finds a cell's level by its spelling, then whatever its case, then by the value that it spells."""
+
+    def __init__(self, levels: Sequence[str]) -> None:
+        self._exact = {level: code for code, level in enumerate(levels)}
+        self._folded = {fold(level): code for level, code in reversed(self._exact.items())}
+        self._meant: dict[float, float] = {}
+        for level, code in self._exact.items():
+            if not isnan(value := _meaning(level)):
+                self._meant[value] = nan if value in self._meant else code
+
+    def codes(self, values: Iterable[object]) -> np.ndarray:
+        """NaN for a value of no known level."""
+        return np.array([self._code(spell(value)) for value in values], dtype=float)
+
+    def _code(self, text: str) -> float:
+        if text in self._exact:
+            return self._exact[text]
+        return self._folded.get(fold(text), self._meant.get(_meaning(text), nan))
+
+
+def _meaning(text: str) -> float:
+    """One value for 007, 7 and 7.0; for yes, true and 1; for a date however it is spelled."""
+    if sum(map(str.isdigit, text)) <= 15:  # Longer codes would collide as floats.
+        for value in read_boolean(text), read_number(text), read_number(text, "comma"):
+            if not isnan(value):
+                return value
+    day = read_date(text)
+    return day if day == read_date(text, "mdy") else nan

@@ -1,0 +1,66 @@
+"""The two readers: a file's cells as they are, and the same cells typed."""
+
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from autoens.data.column import MICROSECONDS
+from autoens.data.formats import Grid, read_file
+from autoens.data.inference import Inferred, infer_columns
+from autoens.data.layout import RawTable, find_table
+from autoens.data.limits import check_shape
+from autoens.data.schema import Schema, Types, declare_columns
+
+
+def read_raw(path: str | Path, *, schema: Schema | None = None, header: bool | None = None) -> RawTable:
+    """The table in a file, with its cells untouched.
+
+    With the `schema` of a fitted model, its names find the header and no row is taken for a total.
+    `header` says whether the first row holds names; by default the rows decide.
+    """
+    content = read_file(Path(path).expanduser())
+    if isinstance(content, Grid):
+        return find_table(content, str(path), schema, header)
+    check_shape(str(path), *content.shape)
+    return RawTable(content.rename(columns=str), ())
+
+
+def read_table(
+    path: str | Path, types: Types = None, missing: Sequence[object] = (), *, header: bool | None = None
+) -> pd.DataFrame:
+    """A CSV, TSV, Parquet, Excel or JSON Lines file as a typed frame.
+
+    `types` overrides the type of the columns that it names, and `missing` lists further values that
+    stand for a blank. Whatever is left out, merged or assumed is told in a warning.
+    """
+    raw = read_raw(path, header=header)
+    cells = [series for _, series in raw.frame.items()]
+    found = infer_columns(list(zip(declare_columns(raw.frame, types, missing), cells, strict=True)))
+    for note in (*raw.notes, *(note for inferred in found for note in inferred.notes)):
+        warnings.warn(note, stacklevel=2)
+    typed = {
+        inferred.column.name: _typed(inferred, series) for inferred, series in zip(found, cells, strict=True)
+    }
+    return pd.DataFrame(typed, copy=False)
+
+
+def _typed(inferred: Inferred, cells: pd.Series) -> np.ndarray | pd.api.extensions.ExtensionArray:
+    column, values = inferred.column, inferred.values
+    if column.role == "empty":
+        return np.full(len(cells), np.nan)
+    if values is None or (cells.dtype.kind in "iuMm" and column.role != "category" and not column.missing):
+        return cells.array
+    blank = np.isnan(values)
+    if column.role == "category":
+        return pd.Categorical.from_codes(np.where(blank, -1, values).astype(int), column.levels)
+    if column.role == "boolean":
+        return pd.arrays.BooleanArray(values == 1, blank) if blank.any() else values == 1
+    if column.role in MICROSECONDS:
+        # A float of days is exact to about a microsecond; rounding to ten gives whole seconds back.
+        ticks = np.round(values * MICROSECONDS[column.role], -1)
+        return ticks.astype("datetime64[us]" if column.role == "date" else "timedelta64[us]")
+    whole = cells.dtype.kind != "f" and (values == np.rint(values)).all() and np.abs(values).max() < 2**53
+    return values.astype(np.int64) if whole else values

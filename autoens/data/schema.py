@@ -1,0 +1,181 @@
+"""The meaning of every column of a table: decided once, stored, and replayed on new rows."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from autoens.data.cells import Cells
+from autoens.data.column import Column
+from autoens.data.frames import as_frame, counted, listing, locate, place
+from autoens.data.inference import infer_columns
+from autoens.data.levels import spell
+from autoens.data.limits import check_shape
+from autoens.data.stored import dump, restore
+from autoens.errors import DataError, ModelError
+
+Types = Mapping[Any, str] | None
+
+SET_ASIDE = "it is the target or serves the validation"
+REASONS = {
+    "dropped": "it is listed in data.drop",
+    "empty": "it has no values",
+    "id": "it is an id",
+    "text": "it is free text",
+}
+
+
+class Encoded(NamedTuple):
+    matrix: np.ndarray
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Schema:
+    columns: tuple[Column, ...]
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def infer(
+        cls,
+        table: Any,
+        *,
+        aside: Sequence[object] = (),
+        ids: Sequence[object] = (),
+        drop: Sequence[object] = (),
+        types: Types = None,
+        missing: Sequence[object] = (),
+    ) -> "Schema":
+        """Columns in `aside` (the target, weights, times, groups) get a type but are not features."""
+        frame = as_frame(table)
+        columns = declare_columns(frame, types, missing)
+        set_aside = set(locate(aside, frame.columns))
+        for at in set(locate(ids, frame.columns, "data.id")) - set_aside:
+            columns[at] = replace(columns[at], role="id")
+        for at in set(locate(drop, frame.columns, "data.drop")) - set_aside:
+            columns[at] = replace(columns[at], role="dropped")
+
+        found = infer_columns([(column, frame.iloc[:, at]) for at, column in enumerate(columns)])
+        notes = [note for at, inferred in enumerate(found) for note in inferred.notes]
+        for at, (column, *_) in enumerate(found):
+            reason = SET_ASIDE if at in set_aside else REASONS.get(column.role, "")
+            columns[at] = replace(column, left_out=reason)
+        for reason in REASONS.values():
+            if names := [column.name for column in columns if column.left_out == reason]:
+                notes.append(f"Left out {counted(len(names), 'column')} as {reason}: {listing(names, 10)}.")
+        if all(column.left_out for column in columns):
+            raise DataError(" ".join(["No column is left to learn from.", *notes, "See data.types."]))
+        return cls(tuple(columns), tuple(notes))
+
+    def __getitem__(self, name: object) -> Column:
+        return self.columns[locate([name], self.names)[0]]
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.columns)
+
+    @cached_property
+    def features(self) -> tuple[Column, ...]:
+        """The columns of the encoded matrix, in order."""
+        return tuple(column for column in self.columns if not column.left_out)
+
+    @property
+    def categorical(self) -> np.ndarray:
+        """Marks the features that hold codes, from 0 to `len(levels) - 1`."""
+        return np.array([column.role == "category" for column in self.features])
+
+    @cached_property
+    def positional(self) -> bool:
+        """Whether the columns had no names: they came from an array or from a file with no header."""
+        return self.names == tuple(map(str, range(len(self.columns))))
+
+    def names_by_position(self, width: int) -> list[str]:
+        """The names for unnamed columns: all that were fitted, or all but those set aside."""
+        inputs = [column.name for column in self.columns if column.left_out != SET_ASIDE]
+        if width not in (len(self.columns), len(inputs)):
+            raise DataError(
+                f"The table has {counted(width, 'unnamed column')}; the model expects {len(inputs)}."
+            )
+        return inputs if width == len(inputs) else list(self.names)
+
+    def encode(self, table: Any, *, types: Types = None, missing: Sequence[object] = ()) -> Encoded:
+        """The features as finite floats or NaN. `types` and `missing` describe this table's spelling."""
+        frame, notes = as_frame(table), list[str]()
+        features = self._respelled(types, missing) if types or missing else self.features
+        unnamed = (
+            frame.columns.equals(pd.RangeIndex(frame.shape[1])) if frame.columns.dtype.kind == "i" else False
+        )
+        names = self.names_by_position(frame.shape[1]) if unnamed else frame.columns
+        positions = locate([column.name for column in features], names)
+
+        matrix = np.empty((len(frame), len(features)), order="F")
+        series = [values for _, values in frame.items()]
+        for at, (column, position) in enumerate(zip(features, positions, strict=True)):
+            matrix[:, at] = column.encode(Cells(series[position]), notes)
+        infinite = np.isinf(matrix)
+        for at in np.flatnonzero(infinite.any(axis=0)):
+            where = place(frame.index, infinite[:, at])
+            notes.append(f"Column {features[at].name!r} is infinite on {where}, which counts as blank.")
+        matrix[infinite] = np.nan
+        return Encoded(matrix, tuple(notes))
+
+    def values(self, table: Any, name: object) -> np.ndarray:
+        """One column as floats, be it a feature or not. Ids and text become codes of equal cells."""
+        frame, column = as_frame(table), self[name]
+        cells = Cells(frame.iloc[:, locate([column.name], frame.columns)[0]])
+        if column.role in REASONS:
+            return cells.spread(pd.factorize(np.array(cells.values, dtype=object))[0])
+        return column.encode(cells, [])
+
+    def weights(self, table: Any, name: object) -> np.ndarray:
+        """One column as row weights."""
+        frame, weights = as_frame(table), self.values(table, name)
+        if self[name].role != "number":
+            raise DataError(f"The weights in column {name!r} (data.weight) must be numbers.")
+        if (wrong := ~np.isfinite(weights) | (weights < 0)).any():
+            where = place(frame.index, wrong)
+            raise DataError(f"The weight in column {name!r} is negative, infinite or blank on {where}.")
+        if not weights.any():
+            raise DataError(f"The weights in column {name!r} (data.weight) are all zero.")
+        return weights
+
+    def to_json(self) -> dict[str, Any]:
+        return dump(self)
+
+    @classmethod
+    def from_json(cls, stored: Any) -> "Schema":
+        schema = restore(cls, stored)
+        if len(set(schema.names)) < len(schema.names) or not schema.features:
+            raise ModelError("The stored schema is damaged: it has a column twice, or no feature.")
+        for column in schema.features:
+            if column.role in REASONS or (column.role == "category") != bool(column.levels):
+                raise ModelError(f"The stored schema is damaged at column {column.name!r}.")
+        return schema
+
+    def _respelled(self, types: Types, missing: Sequence[object]) -> tuple[Column, ...]:
+        columns = _amend(self.columns, types, missing)
+        for fitted, column in zip(self.columns, columns, strict=True):
+            if column.role != fitted.role and not fitted.left_out:
+                raise DataError(
+                    f"Column {column.name!r} was fitted as a {fitted.role}; data.types cannot change that now."
+                )
+        return tuple(column for column in columns if not column.left_out)
+
+
+def declare_columns(frame: pd.DataFrame, types: Types, missing: Sequence[object]) -> list[Column]:
+    """The frame's columns with only what the user has said of them."""
+    check_shape("The table", *frame.shape)
+    locate(frame.columns, frame.columns)  # refuses a name that is used twice
+    return _amend([Column(str(name), "empty") for name in frame.columns], types, missing)
+
+
+def _amend(columns: Iterable[Column], types: Types, missing: Sequence[object]) -> list[Column]:
+    blanks = tuple(map(spell, [missing] if np.isscalar(missing) else missing))
+    amended = [replace(column, missing=column.missing + blanks) for column in columns]
+    for name, type_name in (types or {}).items():
+        (at,) = locate([name], [column.name for column in amended], "data.types")
+        amended[at] = amended[at].declared(type_name)
+    return amended
