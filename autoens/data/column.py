@@ -17,7 +17,7 @@ from autoens.errors import DataError, did_you_mean
 Role = Literal["number", "date", "time", "boolean", "category", "text", "id", "empty", "dropped"]
 Style = Literal["", "point", "comma", "dmy", "mdy", "ymd"]
 
-# The two styles under which one text can be two values, and such a text.
+# The two styles under which one text, such as 1.250 or 01/02/2024, can be two values.
 RIVALS: dict[str, tuple[Style, Style]] = {"number": ("point", "comma"), "date": ("dmy", "mdy")}
 MEANINGS = {"point": "a decimal point", "comma": "a decimal comma", "dmy": "day first", "mdy": "month first"}
 TYPES: dict[str, tuple[Role, Style]] = {
@@ -58,37 +58,40 @@ class Column:
         values = self.read_whole(cells)
         if values is None:
             readings = self.readings(cells.values)
-            if (unread := self.unread(cells, readings)).any():
+            unread = self.unread(cells, readings)
+            if self.role == "boolean":
+                self._note_unseen(cells, unread, notes)
+            elif unread.any():
                 raise DataError(
                     f"Column {self.name!r} holds {self.role}s, but has {cells.cite(unread)}. "
                     "Correct the value, or list it in data.missing to read it as blank."
                 )
             values = cells.spread(self.choose(cells, readings))
-        if self.role == "number":
             self._note_percent(cells, values, notes)
-        return self.without_sentinels(values)
+        elif "%" in self.marks:
+            self._note_percent(cells, values, notes)
+        return self.without_sentinels(values.astype(float, copy=False))
 
     def read_whole(self, cells: Cells) -> np.ndarray | None:
         """The values of a column that is typed already or plainly spelled; None for any other."""
         series, kind = cells.series, cells.series.dtype.kind
         if kind == "c":
             raise DataError(f"Complex data not supported: column {self.name!r} holds complex numbers.")
-        if (self.role == "number" and kind in "iuf") or (kind == "b" and self.role in ("number", "boolean")):
+        if (self.role == "number" and kind in "iufb") or (self.role, kind) == ("boolean", "b"):
             return series.to_numpy(dtype=float, na_value=np.nan)
-        whole = None
-        if (self.role, kind) in (("date", "M"), ("time", "m")):
-            unit = pa.timestamp("us") if kind == "M" else pa.duration("us")
-            whole = pa.array(series).cast(unit, safe=False)
-        elif self.role == "date" and not self.missing:
-            whole = cells.plain(pa.timestamp("us")) or cells.plain(pa.timestamp("us", "UTC"))
-        elif self.role == "number":
-            point_is_decimal = self.style == "point" and "." in self.marks
-            whole = cells.plain(pa.float64() if point_is_decimal else pa.int64())
-        if whole is None:
-            return None
         if self.role == "number":
-            return np.asarray(whole, dtype=float)
-        return np.asarray(whole.cast(pa.int64()), dtype=float) / MICROSECONDS[self.role]
+            numbers = cells.plain(pa.int64())
+            if numbers is None and self.style == "point" and "." in self.marks:
+                numbers = cells.plain(pa.float64())
+            return None if numbers is None else np.asarray(numbers)
+        ticks = None
+        if (self.role, kind) in (("date", "M"), ("time", "m")):
+            ticks = pa.array(series).cast(
+                pa.timestamp("us") if kind == "M" else pa.duration("us"), safe=False
+            )
+        elif self.role == "date" and not self.missing:
+            ticks = cells.plain(pa.timestamp("us")) or cells.plain(pa.timestamp("us", "UTC"))
+        return None if ticks is None else np.asarray(ticks.cast(pa.int64())) / MICROSECONDS[self.role]
 
     def readings(self, values: list[object]) -> np.ndarray:
         """Each value as each of the rival styles reads it, in two rows. Blanks are NaN in both."""
@@ -133,7 +136,7 @@ class Column:
         return fold(spell(value)) in self._missing_texts
 
     def is_blank(self, value: object) -> bool:
-        markers = BLANK_LEVELS if self.role == "category" else BLANKS
+        markers = BLANK_LEVELS if self.role in ("category", "boolean") else BLANKS
         return fold(value) in markers or self.is_missing(value)
 
     def without_sentinels(self, values: np.ndarray) -> np.ndarray:
@@ -166,23 +169,25 @@ class Column:
         codes = self._level_index.codes(cells.values)
         if self.missing:
             codes[[self.is_missing(value) for value in cells.values]] = np.nan
-        if np.isnan(codes).any() and (unseen := self.unread(cells, codes[np.newaxis])).any():
-            rows = counted(cells.counts[unseen].sum(), "row")
-            notes.append(
-                f"Column {self.name!r} has {rows} of a level not seen in training, "
-                f"scored as blank: {cells.cite(unseen)}."
-            )
+        if np.isnan(codes).any():
+            self._note_unseen(cells, self.unread(cells, codes[np.newaxis]), notes)
         return cells.spread(codes)
 
+    def _note_unseen(self, cells: Cells, unseen: np.ndarray, notes: list[str]) -> None:
+        if unseen.any():
+            notes.append(
+                f"Column {self.name!r} has {counted(cells.counts[unseen].sum(), 'row')} of a level not seen "
+                f"in training, scored as blank: {cells.cite(unseen)}."
+            )
+
     def _note_percent(self, cells: Cells, values: np.ndarray, notes: list[str]) -> None:
-        """12 for 12% would be wrong by a factor of 100, and so would the reverse."""
-        if "%" in self.marks:
-            bare = cells.spread(["%" not in str(value) for value in cells.values], blank=False)
-            if (rows := bare.astype(bool) & (np.abs(values) > 1)).any():
-                notes.append(
-                    f"Column {self.name!r} held percentages in training, but has no % sign on "
-                    f"{place(cells.series.index, rows)}: 12 is read as 1200%."
-                )
+        """12 for 12% is wrong by a factor of 100, and so is the reverse."""
+        signed = cells.spread(["%" in str(value) for value in cells.values], blank=False).astype(bool)
+        if (rows := ~signed & (np.abs(values) > 1) if "%" in self.marks else signed).any():
+            notes.append(
+                f"Column {self.name!r} differs from training in its use of % on "
+                f"{place(cells.series.index, rows)}. 12% is read as 0.12, and 12 as 12."
+            )
 
 
 def is_twofold(readings: np.ndarray) -> np.ndarray:

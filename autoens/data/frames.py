@@ -1,6 +1,7 @@
 """Users' tables as pandas frames, and their columns found by name."""
 
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -44,32 +45,36 @@ def as_series(values: Any) -> pd.Series:
 
 def tidy(text: object) -> str:
     """Text without its padding, and with one form for each accented letter."""
-    return " ".join(unicodedata.normalize("NFC", str(text)).split())
+    return unicodedata.normalize("NFC", str(text)).strip().strip("\ufeff\u200b")
 
 
 def fold(text: object) -> str:
-    """What spellings share if they differ only in case or padding."""
-    return tidy(text).casefold()
+    """What spellings share if they differ only in case, spacing or the width of their letters."""
+    return " ".join(unicodedata.normalize("NFKC", tidy(text)).casefold().split())
 
 
 def locate(wanted: Iterable[object], names: Iterable[object], key: str = "") -> list[int]:
     """The position of each wanted name: spelled the same or, failing that, but for case and padding."""
-    spelled = [str(name) for name in names]
-    exact = {name: position for position, name in enumerate(spelled)}
+    spelled, exact = [str(name) for name in names], defaultdict(list)
+    for position, name in enumerate(spelled):
+        exact[name].append(position)
     positions = []
     for name in map(str, wanted):
-        if name in exact and len(exact) == len(spelled):
-            positions.append(exact[name])
-            continue
-        matches = [at for at, other in enumerate(spelled) if other == name]
-        matches = matches or [at for at, other in enumerate(spelled) if fold(other) == fold(name)]
+        matches = exact[name] or [at for at, other in enumerate(spelled) if fold(other) == fold(name)]
         if len(matches) > 1:
             raise DataError(f"The table has {len(matches)} columns named {name!r}; rename all but one.")
         if not matches:
             hint = did_you_mean(name, spelled) or f" Its columns are {listing(spelled, 8)}."
+            if are_positions(spelled):
+                hint = f" It has no header (see data.header), so its columns are 0 to {len(spelled) - 1}."
             raise DataError(f"The table has no column {name!r}{f' ({key})' if key else ''}.{hint}")
         positions.append(matches[0])
     return positions
+
+
+def are_positions(names: Iterable[object]) -> bool:
+    """Whether the names are 0, 1, 2, as for an array or a file with no header."""
+    return all(str(name) == str(position) for position, name in enumerate(names))
 
 
 def select(table: Any, names: Sequence[object]) -> pd.DataFrame:

@@ -15,8 +15,9 @@ import pyarrow.compute as pc
 
 from autoens.data.cells import PROBE, Cells
 from autoens.data.column import MEANINGS, AmbiguousError, Column, Role, Style, find_proofs, is_twofold
+from autoens.data.frames import listing
 from autoens.data.levels import find_levels, spell
-from autoens.data.spellings import TRUTH, UNIT, short_year
+from autoens.data.spellings import TRUTH, UNIT, is_value, short_year
 from autoens.errors import DataError
 
 ROLE_OF_KIND: dict[str, Role] = {"b": "boolean", "M": "date", "m": "time", **dict.fromkeys("iufc", "number")}
@@ -27,7 +28,7 @@ ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid))$|[a-z](Id|ID)$|^(?i:id)[\W_]
 
 class Inferred(NamedTuple):
     column: Column
-    values: np.ndarray | None = None  # as `Column.encode` gives them; None for text and ids
+    values: np.ndarray | None = None  # equal to what `Column.encode` gives; None for text and ids
     notes: tuple[str, ...] = ()
     proven: frozenset[Style] = frozenset()  # the styles that its cells prove
 
@@ -61,38 +62,49 @@ def infer_column(column: Column, cells: Cells, nearby: frozenset[Style] = frozen
         roles = ["boolean"]
     for role in roles:
         candidate = replace(column, role=role)
-        inferred = _as_plain(candidate, cells, declared) or _as_spelled(candidate, cells, declared, nearby)
+        inferred = _as_plain(candidate, cells, declared, nearby)
+        inferred = inferred or _as_spelled(candidate, cells, declared, nearby)
         if inferred:
-            return inferred if declared else _unless_empty_or_id(inferred, cells)
+            return inferred if declared else _unless_empty_or_id(inferred)
     return _as_words(column, cells)
 
 
-def _as_plain(column: Column, cells: Cells, declared: bool) -> Inferred | None:
+def _as_plain(column: Column, cells: Cells, declared: bool, nearby: frozenset[Style]) -> Inferred | None:
     """The quick way, for a column that is typed already or spelled as programs write it."""
-    is_text, proven = cells.series.dtype.kind == "O", frozenset[Style]()
-    if column.role == "number" and not column.style:
-        column = replace(column, style="point", marks=".")
-        head = Cells(cells.series.iloc[:PROBE])
-        if is_text and "point" in find_proofs("number", column.readings(head.values)):
-            proven = frozenset({"point"})
-    values = column.read_whole(cells)
-    if values is None:
+    if column.role != "number" or column.style:
+        values = column.read_whole(cells)
+        return None if values is None else Inferred(column, column.without_sentinels(values))
+    column = replace(column, style="point", marks=".")
+    if (values := column.read_whole(cells)) is None:
         return None
-    if column.role == "number" and column.marks == ".":
-        if np.array_equal(values, np.rint(values), equal_nan=True):
-            if is_text and not declared and _has_codes(cells, values):
-                return None
-            column = replace(column, marks=",")  # Among whole numbers, a comma can only group digits.
-        if is_text and not proven and cells.plain(pa.int64()) is None:
-            return None  # 1.250 may be a thousand and more.
+    whole, proven = is_whole(values), frozenset[Style]()
+    if cells.series.dtype.kind == "O":
+        text = pa.array(cells.series)
+        if whole and not declared and _may_be_codes(text, values):
+            return None
+        proven = frozenset(find_proofs("number", column.readings(text[:PROBE].to_pylist())))
+        if values.dtype.kind == "f" and not proven and _may_be_grouped(text, values, nearby):
+            return None
+    # Among whole numbers, a comma can only group digits.
+    column = replace(column, marks="," if whole and not proven else ".")
     return Inferred(column, column.without_sentinels(values), proven=proven)
 
 
-def _has_codes(cells: Cells, values: np.ndarray) -> bool:
-    text = pa.array(cells.series)
-    padded = pc.and_(pc.starts_with(text, "0"), pc.greater(pc.binary_length(text), 1))
-    suspects = pc.unique(text.filter(pc.or_(padded, pa.array(np.abs(values) >= 1e15))))
-    return any(CODE.fullmatch(suspect.as_py()) for suspect in suspects)
+def is_whole(values: np.ndarray) -> bool:
+    """Whether no value has a fraction. Most columns that have one show it in their first rows."""
+    parts = () if values.dtype.kind == "i" else (values[:PROBE], values)
+    return not any((np.floor(part) < part).any() for part in parts)
+
+
+def _may_be_codes(text: pa.ChunkedArray, values: np.ndarray) -> bool:
+    starts_with_zero = pc.sum(pc.starts_with(text, "0")).as_py() or 0
+    return bool(starts_with_zero > np.count_nonzero(values == 0) or (values >= 10**15).any())
+
+
+def _may_be_grouped(text: pa.ChunkedArray, values: np.ndarray, nearby: frozenset[Style]) -> bool:
+    """Whether 1.250 could be more than a thousand: the file has decimal commas, or the column has 950."""
+    pointed = np.asarray(pc.match_substring(text, ".").fill_null(False))
+    return bool(pointed.any() and ("comma" in nearby or (np.abs(values[~pointed]) >= 100).any()))
 
 
 def _as_spelled(column: Column, cells: Cells, declared: bool, nearby: frozenset[Style]) -> Inferred | None:
@@ -129,7 +141,7 @@ def _as_spelled(column: Column, cells: Cells, declared: bool, nearby: frozenset[
 
 def _could_be(column: Column, cells: Cells) -> bool:
     """Whether few enough distinct values speak against the role. Stops at the first one too many."""
-    allowed = 0 if column.role == "boolean" else max(5, len(cells) // 100)
+    allowed = 0 if column.role == "boolean" else np.clip(len(cells) // 100, 5, 100)
     for value in cells:
         if column.role == "number" and isinstance(value, str) and CODE.fullmatch(value):
             return False
@@ -150,8 +162,10 @@ def _with_style(
     proofs, twofold = find_proofs(column.role, readings), is_twofold(readings)
     if len(proofs) == 1:
         return replace(column, style=next(iter(proofs)))
-    if proofs or not twofold.any():
+    if proofs:
         return column
+    if not twofold.any():
+        return replace(column, style="point") if column.role == "number" else column
     family: set[Style] = {"point", "comma"} if column.role == "number" else {"dmy", "mdy"}
     styles = family & nearby
     if column.role == "number":
@@ -182,43 +196,49 @@ def _with_marks(column: Column, cells: Cells, readings: np.ndarray, notes: list[
     if len(units := sorted(set(UNIT.findall(text)))) > 1:
         notes.append(f"Column {column.name!r} mixes the units {' and '.join(units)}; none is converted.")
     marks = "".join(mark for mark in ".,%" if mark in text or mark in column.marks)
-    if not column.style and not marks.strip("%"):
-        return replace(column, style="point", marks="," + marks)
-    return replace(column, marks=marks)
+    return replace(column, marks=marks if marks.strip("%") else "," + marks)
 
 
 def _first_year(values: Iterable[object], style: Style) -> int:
     """Two-digit years lie on a circle: cut it in its widest gap, and put the middle year in 1940-2039."""
-    years = sorted({short_year(value, style) for value in values} - {None})  # type: ignore[type-var]
-    if not years:
+    circle = np.unique([year for value in values if (year := short_year(value, style)) is not None])
+    if not len(circle):
         return Column.first_year
-    circle = np.array(years, dtype=int)
     gaps = np.diff(circle, append=circle[0] + 100)
     cut = int(circle[gaps.argmax()] + (gaps.max() + 1) // 2)
     middle = int(np.median((circle - cut) % 100))
     return 1940 + (cut + middle - 40) % 100 - middle
 
 
-def _unless_empty_or_id(inferred: Inferred, cells: Cells) -> Inferred:
+def _unless_empty_or_id(inferred: Inferred) -> Inferred:
     column, values = inferred.column, np.asarray(inferred.values)
-    if np.isnan(values).all():
+    if np.isnan(values[0]) and np.isnan(values).all():
         return Inferred(Column(column.name, "empty", missing=column.missing))
-    whole = column.role == "number" and ID_NAME.search(column.name) and (values == np.rint(values)).all()
-    if whole and len(values) >= FEW_ROWS and pd.Index(values).is_unique:
+    named = column.role == "number" and ID_NAME.search(column.name) and len(values) >= FEW_ROWS
+    if named and is_whole(values) and pd.Index(values).is_unique:
         return Inferred(Column(column.name, "id", missing=column.missing))
     return inferred
 
 
 def _as_words(column: Column, cells: Cells) -> Inferred:
     """Words that repeat are a category. The rest are free text or, if short, ids."""
-    filled = cells.counts.sum()
-    if filled >= FEW_ROWS and len(cells) > filled / 2:
-        words = np.mean([str(value).count(" ") + 1 for value in islice(cells, 1000)])
-        if words >= 4:
-            return Inferred(replace(column, role="text"))
-        if len(cells) >= 0.95 * filled:
-            return Inferred(replace(column, role="id"))
-    return _as_category(column, cells)
+    sample, filled = list(islice(cells, 1000)), cells.series.count()
+    varied = filled >= FEW_ROWS and len(cells) > filled / 2
+    if varied and np.mean([len(str(value).split()) for value in sample]) >= 4:
+        return Inferred(replace(column, role="text"))
+    if varied and len(cells) >= 0.95 * filled:
+        found = Inferred(replace(column, role="id"))
+    else:
+        found = _as_category(column, cells)
+    # A column that just missed being numbers or dates is worth a word, unless it is plainly codes.
+    others = [value for value in sample[:200] if not is_value(value) or CODE.fullmatch(str(value))]
+    if 0 < len(others) < len(sample[:200]) / 2:
+        note = (
+            f"Column {column.name!r} is mostly numbers or dates, but has {listing(others)}, so its role is "
+            f"{found.column.role}. To change that, see data.types and data.missing."
+        )
+        return found._replace(notes=(*found.notes, note))
+    return found
 
 
 def _as_category(column: Column, cells: Cells) -> Inferred:

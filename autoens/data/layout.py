@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
 from autoens.data.cells import Cells
 from autoens.data.column import Column
-from autoens.data.formats import Grid
+from autoens.data.delimited import Grid
 from autoens.data.frames import counted, fold, listing, place, tidy
+from autoens.data.inference import infer_column
 from autoens.data.levels import spell
 from autoens.data.limits import check_shape
 from autoens.data.schema import Schema
@@ -35,12 +36,14 @@ def find_table(grid: Grid, source: str, schema: Schema | None, header: bool | No
     empty = _matching(cells, [""] * cells.shape[1])
     filled_rows = np.flatnonzero(~empty)[:HEAD]
     check_shape(source, len(filled_rows), 1)
-    head = _texts(cells.iloc[filled_rows])
+    head = _texts(cells, filled_rows)
     first, named = _find_start(head, grid.fields[filled_rows], schema, header)
     start, row = filled_rows[first], np.arange(len(cells))
     width = _width(head[first:], grid.fields[filled_rows[first:]], named)
 
-    repeated = _matching(cells, head[first]) & (row > start) if named else np.zeros_like(empty)
+    repeated = np.zeros_like(empty)
+    if named:
+        repeated[start + 1 :] = _matching(cells.iloc[start + 1 :], head[first])
     body = (row >= start + named) & ~empty & ~repeated
     remarks = _remarks(grid, body, width)
     data = body & ~remarks
@@ -70,17 +73,19 @@ def find_table(grid: Grid, source: str, schema: Schema | None, header: bool | No
     return RawTable(frame, tuple(notes))
 
 
-def _texts(cells: pd.DataFrame) -> list[Row]:
-    rows = cells.to_numpy(dtype=object, na_value="").tolist()
-    return [[tidy(spell(cell)) for cell in row] for row in rows]
+def _texts(cells: pd.DataFrame, rows: np.ndarray) -> list[Row]:
+    """A few rows as text. Picking from a slice spares Arrow the joining of whole columns."""
+    picked = cells.iloc[rows[0] : rows[-1] + 1].to_numpy(dtype=object, na_value="")[rows - rows[0]]
+    return [[tidy(spell(cell)) for cell in row] for row in picked.tolist()]
 
 
 def _matching(cells: pd.DataFrame, texts: Row) -> np.ndarray:
-    """Marks the rows that read as `texts`. Each column is searched only in the rows still in question."""
+    """Marks the rows that read as `texts`. Most tables have none, which their first columns show."""
     marked = np.ones(len(cells), dtype=bool)
-    for position, text in enumerate(texts):
-        column = cells[position] if marked.all() else cells[position][marked]
-        marked[marked] = (column.astype("str").str.strip().fillna("") == text).to_numpy()
+    for position, text in zip(cells.columns, texts, strict=True):
+        column = (cells[position] if marked.all() else cells[position][marked]).astype("str")
+        same = column.str.strip().eq(text)
+        marked[marked] = same if text else same | column.isna()
         if not marked.any():
             break
     return marked
@@ -131,10 +136,15 @@ def _holds_names(row: Row, below: list[Row]) -> bool:
     if not columns:
         return 2 * recurring <= len(words)
     # Names can be numbers: the years of a wide table, or the 0, 1, 2 that pandas writes.
-    numbers = [read_number(row[at]) for at in columns if row[at]]
-    counts_up = all(after == before + 1 for before, after in pairwise(numbers))
-    years = all(1900 <= number <= 2100 and number.is_integer() for number in numbers)
-    return not recurring and counts_up and (len(numbers) > 2 or (years and bool(words)) or numbers == [0, 1])
+    return not recurring and _enumerates(row, columns) and not _enumerates(below[0], columns)
+
+
+def _enumerates(row: Row, columns: list[int]) -> bool:
+    numbers = np.array([read_number(row[at]) for at in columns if row[at]])
+    steps = set(np.diff(numbers).tolist())
+    if len(numbers) and np.isin(numbers, range(1900, 2100)).all():
+        return all(step > 0 for step in steps)
+    return len(numbers) > 2 and len(steps) == 1 and steps.pop() >= 1
 
 
 def _width(head: list[Row], fields: np.ndarray, named: bool) -> int:
@@ -154,7 +164,6 @@ def _remarks(grid: Grid, body: np.ndarray, width: int) -> np.ndarray:
 
 def _refuse_long_rows(beyond: pd.DataFrame, data: np.ndarray, source: str, width: int) -> None:
     """A row with a field too many has shifted cells, and nothing tells which."""
-    beyond = beyond.set_axis(range(beyond.shape[1]), axis=1)
     if (long := data & ~_matching(beyond, [""] * beyond.shape[1])).any():
         raise DataError(
             f"{source} has {counted(width, 'column')}, but more fields on {place(beyond.index, long)}. "
@@ -165,31 +174,36 @@ def _refuse_long_rows(beyond: pd.DataFrame, data: np.ndarray, source: str, width
 def _is_total(cells: pd.DataFrame, data: np.ndarray) -> bool:
     """Whether the last row sums up the others. Its label is not enough: Total is also a company."""
     rows = np.flatnonzero(data)
-    (last,), above = _texts(cells.iloc[rows[-1:]]), _texts(cells.iloc[rows[:-1][-HEAD:]])
+    if len(rows) < 3:
+        return False
+    *above, last = _texts(cells, rows[-HEAD:])
     words = [text for text in last if _is_word(text)]
     labelled = (
         bool(words) and bool(TOTAL.fullmatch(fold(words[0]))) and not any(words[0] in row for row in above)
     )
-    if len(rows) < 3 or (words and not labelled):
+    if words and not labelled:
         return False
     gaps = any(not text and all(row[at] for row in above) for at, text in enumerate(last))
     if labelled and (gaps or last.index(words[0]) in _value_columns(above)):
         return True
     if not labelled and not gaps:
         return False
-    sums = 0
-    for at in (at for at, text in enumerate(last) if is_value(text)):
-        column = Cells(cells[at].iloc[rows])
-        amounts = (column.spread(reading) for reading in Column("", "number").readings(column.values))
-        sums += any(
-            each[-1] != 0 and np.isclose(each[-1], np.nansum(each[:-1]), rtol=1e-3) for each in amounts
-        )
+    sums = sum(_ends_in_sum(cells[at].iloc[rows]) for at, text in enumerate(last) if is_value(text))
     return sums >= (1 if labelled else 2)
+
+
+def _ends_in_sum(cells: pd.Series) -> bool:
+    with suppress(DataError):
+        amounts = np.asarray(infer_column(Column("", "number"), Cells(cells), frozenset({"point"})).values)
+        return bool(amounts[-1] != 0 and np.isclose(amounts[-1], np.nansum(amounts[:-1]), rtol=1e-3))
+    return False
 
 
 def _names(row: Row, notes: list[str]) -> list[str]:
     """Names that are all different. The second `a` is `a.1`, as in pandas."""
     names, taken = dict[str, None](), set(row)
+    if not any(map(_is_word, row)):
+        notes.append("The first row is taken for names. If it holds data, set data.header=false.")
     for position, text in enumerate(row):
         name, copies = text or f"Unnamed: {position}", 0
         while name in names or (copies and name in taken):

@@ -34,7 +34,7 @@ def find_levels(cells: Cells, is_missing: Callable[[object], bool]) -> tuple[tup
     spellings = defaultdict(list)
     for text in sorted(counts, key=lambda text: (-counts[text], text)):
         if fold(text) not in BLANK_LEVELS or text in keep:
-            spellings[fold(text)].append(text)
+            spellings[_key(text)].append(text)
     levels, merged = Counter[str](), []
     for first, *others in spellings.values():
         levels[first] = counts[first]
@@ -54,7 +54,7 @@ class LevelIndex:
 
     def __init__(self, levels: Sequence[str]) -> None:
         self._exact = {level: code for code, level in enumerate(levels)}
-        self._folded = {fold(level): code for level, code in reversed(self._exact.items())}
+        self._folded = {_key(level): code for level, code in reversed(self._exact.items())}
         self._meant: dict[float, float] = {}
         for level, code in self._exact.items():
             if not isnan(value := _meaning(level)):
@@ -67,7 +67,13 @@ class LevelIndex:
     def _code(self, text: str) -> float:
         if text in self._exact:
             return self._exact[text]
-        return self._folded.get(fold(text), self._meant.get(_meaning(text), nan))
+        if (key := _key(text)) in self._folded:
+            return self._folded[key]
+        return self._meant.get(_meaning(text), nan) if self._meant else nan
+
+
+def _key(text: str) -> str:
+    return fold(text).removesuffix(".")
 
 
 def _meaning(text: str) -> float:

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from autoens.data.column import MICROSECONDS
-from autoens.data.formats import Grid, read_file
-from autoens.data.inference import Inferred, infer_columns
+from autoens.data.delimited import Grid
+from autoens.data.formats import read_file
+from autoens.data.inference import Inferred, infer_columns, is_whole
 from autoens.data.layout import RawTable, find_table
 from autoens.data.limits import check_shape
 from autoens.data.schema import Schema, Types, declare_columns
@@ -53,14 +54,16 @@ def _typed(inferred: Inferred, cells: pd.Series) -> np.ndarray | pd.api.extensio
         return np.full(len(cells), np.nan)
     if values is None or (cells.dtype.kind in "iuMm" and column.role != "category" and not column.missing):
         return cells.array
-    blank = np.isnan(values)
     if column.role == "category":
-        return pd.Categorical.from_codes(np.where(blank, -1, values).astype(int), column.levels)
+        return pd.Categorical.from_codes(np.fmax(values, -1).astype(np.int32), column.levels, validate=False)
     if column.role == "boolean":
+        blank = np.isnan(values)
         return pd.arrays.BooleanArray(values == 1, blank) if blank.any() else values == 1
     if column.role in MICROSECONDS:
         # A float of days is exact to about a microsecond; rounding to ten gives whole seconds back.
         ticks = np.round(values * MICROSECONDS[column.role], -1)
         return ticks.astype("datetime64[us]" if column.role == "date" else "timedelta64[us]")
-    whole = cells.dtype.kind != "f" and (values == np.rint(values)).all() and np.abs(values).max() < 2**53
-    return values.astype(np.int64) if whole else values
+    became_float = values.dtype.kind == "f" and cells.dtype.kind != "f"
+    if became_float and is_whole(values) and np.abs(values).max() < 2**53:
+        return values.astype(np.int64)
+    return np.require(values, requirements="W")  # Arrow's own memory is read-only.

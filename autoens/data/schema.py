@@ -10,7 +10,7 @@ import pandas as pd
 
 from autoens.data.cells import Cells
 from autoens.data.column import Column
-from autoens.data.frames import as_frame, counted, listing, locate, place
+from autoens.data.frames import are_positions, as_frame, counted, listing, locate, place
 from autoens.data.inference import infer_columns
 from autoens.data.levels import spell
 from autoens.data.limits import check_shape
@@ -19,13 +19,8 @@ from autoens.errors import DataError, ModelError
 
 Types = Mapping[Any, str] | None
 
-SET_ASIDE = "it is the target or serves the validation"
-REASONS = {
-    "dropped": "it is listed in data.drop",
-    "empty": "it has no values",
-    "id": "it is an id",
-    "text": "it is free text",
-}
+SET_ASIDE = "target or validation"
+REASONS = {"dropped": "listed in data.drop", "empty": "no values", "id": "id", "text": "free text"}
 
 
 class Encoded(NamedTuple):
@@ -59,13 +54,13 @@ class Schema:
             columns[at] = replace(columns[at], role="dropped")
 
         found = infer_columns([(column, frame.iloc[:, at]) for at, column in enumerate(columns)])
-        notes = [note for at, inferred in enumerate(found) for note in inferred.notes]
+        notes = [note for inferred in found for note in inferred.notes]
         for at, (column, *_) in enumerate(found):
             reason = SET_ASIDE if at in set_aside else REASONS.get(column.role, "")
             columns[at] = replace(column, left_out=reason)
         for reason in REASONS.values():
             if names := [column.name for column in columns if column.left_out == reason]:
-                notes.append(f"Left out {counted(len(names), 'column')} as {reason}: {listing(names, 10)}.")
+                notes.append(f"Left out {counted(len(names), 'column')} ({reason}): {listing(names, 10)}.")
         if all(column.left_out for column in columns):
             raise DataError(" ".join(["No column is left to learn from.", *notes, "See data.types."]))
         return cls(tuple(columns), tuple(notes))
@@ -90,14 +85,15 @@ class Schema:
     @cached_property
     def positional(self) -> bool:
         """Whether the columns had no names: they came from an array or from a file with no header."""
-        return self.names == tuple(map(str, range(len(self.columns))))
+        return are_positions(self.names)
 
     def names_by_position(self, width: int) -> list[str]:
         """The names for unnamed columns: all that were fitted, or all but those set aside."""
         inputs = [column.name for column in self.columns if column.left_out != SET_ASIDE]
         if width not in (len(self.columns), len(inputs)):
             raise DataError(
-                f"The table has {counted(width, 'unnamed column')}; the model expects {len(inputs)}."
+                f"The table has {counted(width, 'column')} to match by position; "
+                f"the model expects {len(inputs)}: {listing(inputs)}."
             )
         return inputs if width == len(inputs) else list(self.names)
 
@@ -105,10 +101,9 @@ class Schema:
         """The features as finite floats or NaN. `types` and `missing` describe this table's spelling."""
         frame, notes = as_frame(table), list[str]()
         features = self._respelled(types, missing) if types or missing else self.features
-        unnamed = (
-            frame.columns.equals(pd.RangeIndex(frame.shape[1])) if frame.columns.dtype.kind == "i" else False
-        )
-        names = self.names_by_position(frame.shape[1]) if unnamed else frame.columns
+        names = frame.columns.tolist()
+        if are_positions(names) or (self.positional and not any(str(name).isdigit() for name in names)):
+            names = self.names_by_position(len(names))
         positions = locate([column.name for column in features], names)
 
         matrix = np.empty((len(frame), len(features)), order="F")
@@ -116,7 +111,7 @@ class Schema:
         for at, (column, position) in enumerate(zip(features, positions, strict=True)):
             matrix[:, at] = column.encode(Cells(series[position]), notes)
         infinite = np.isinf(matrix)
-        for at in np.flatnonzero(infinite.any(axis=0)):
+        for at in np.flatnonzero(infinite.any(axis=0)).tolist():
             where = place(frame.index, infinite[:, at])
             notes.append(f"Column {features[at].name!r} is infinite on {where}, which counts as blank.")
         matrix[infinite] = np.nan
@@ -160,7 +155,7 @@ class Schema:
         for fitted, column in zip(self.columns, columns, strict=True):
             if column.role != fitted.role and not fitted.left_out:
                 raise DataError(
-                    f"Column {column.name!r} was fitted as a {fitted.role}; data.types cannot change that now."
+                    f"data.types cannot change column {column.name!r}: it was fitted as {fitted.role}."
                 )
         return tuple(column for column in columns if not column.left_out)
 

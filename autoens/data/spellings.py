@@ -16,8 +16,8 @@ import numpy as np
 # Blank in any column. The wider set holds words that can be real levels, but not real numbers or dates.
 BLANK_LEVELS = frozenset({"", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"})
 BLANKS = BLANK_LEVELS | {
-    *("-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", ".", "..", "n.a.", "nat", "nil", "none"),
-    *("missing", "unknown", "(blank)", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
+    *("-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", ".", ".."),
+    *("n.a.", "nat", "nil", "none", "missing", "unknown", "(blank)"),
 }
 TRUTH = {
     **dict.fromkeys(("true", "t", "yes", "y", "ja", "oui", "sí", "si", "sim", "wahr", "vrai"), 1.0),
@@ -25,7 +25,8 @@ TRUTH = {
 }
 
 UNIT = re.compile(r"(?:US|R|A|C)?\$|[€£¥₹₩₽₺%]|USD|EUR|GBP|CHF|JPY|INR|CAD|AUD|BRL")
-_SIGNS = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION MARK}", "--'")
+# Typographic and full-width minus signs, apostrophes, spaces, points and commas.
+_SIGNS = str.maketrans("\u2212\u2013\uff0d\u2019\u00a0\u2009\u202f\uff0e\uff0c", "---'   .,")
 _NUMBER = {
     style: re.compile(
         rf"(?P<whole>\d*|[1-9]\d{{0,2}}(?P<mark>[{group} '])(?:\d{{3}}(?P=mark))*\d{{3}}"
@@ -65,6 +66,7 @@ _DATE = re.compile(
     r"(?:(?P<middle>\d\d?|[^\W\d]{3,10})(?:st|nd|rd|th)?[-/., ]+)?(?P<last>\d{1,4})"
     rf"(?:(?:t|,? ){_CLOCK} ?(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?)?"
 )
+_COMPACT_DATE = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:\.0)?")
 EPOCH = datetime(1970, 1, 1)
 DAY = timedelta(days=1)
 
@@ -111,7 +113,7 @@ def read_date(cell: object, style: str = "dmy", first_year: int = 1950) -> float
         return ((cell.astimezone(UTC).replace(tzinfo=None) if cell.tzinfo else cell) - EPOCH) / DAY
     if isinstance(cell, date):
         return (cell - EPOCH.date()) / DAY
-    if not isinstance(cell, str) or not (match := _DATE.fullmatch(cell.lower())):
+    if not (match := _match_date(cell)):
         return nan
     with suppress(ValueError, OverflowError):
         year, month, day = _date_fields(match, style)
@@ -124,7 +126,7 @@ def read_date(cell: object, style: str = "dmy", first_year: int = 1950) -> float
 
 def short_year(cell: object, style: str) -> int | None:
     """The year of a date that gives only its last two digits."""
-    if isinstance(cell, str) and (match := _DATE.fullmatch(cell.lower())):
+    if match := _match_date(cell):
         with suppress(ValueError):
             year = _date_fields(match, style)[0]
             return int(year) if len(year) == 2 else None
@@ -135,6 +137,13 @@ def is_value(cell: object) -> bool:
     """Whether the cell is a number, a date or a time in any style, as opposed to a word."""
     readings = read_number(cell), read_number(cell, "comma"), read_date(cell), read_date(cell, "mdy")
     return not all(map(isnan, (*readings, read_time(cell))))
+
+
+def _match_date(cell: object) -> re.Match[str] | None:
+    text = " ".join(str(cell).lower().split())
+    if compact := _COMPACT_DATE.fullmatch(text):
+        return _DATE.fullmatch("-".join(compact.groups()))
+    return _DATE.fullmatch(text) if isinstance(cell, str) else None
 
 
 def _date_fields(match: re.Match[str], style: str) -> tuple[str, str, str]:

@@ -1,7 +1,7 @@
 """The column to predict: its task, its classes, and the way from labels to numbers and back."""
 
+import re
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -9,8 +9,8 @@ import pandas as pd
 
 from autoens.data.cells import Cells
 from autoens.data.column import Column
-from autoens.data.frames import as_series, counted, listing, place
-from autoens.data.inference import Inferred, infer_column
+from autoens.data.frames import as_series, counted, listing, place, tidy
+from autoens.data.inference import Inferred, infer_column, is_whole
 from autoens.data.levels import LevelIndex, spell
 from autoens.data.limits import check_limit, check_shape
 from autoens.data.spellings import read_boolean
@@ -21,6 +21,7 @@ Task = Literal["binary", "multiclass", "regression"]
 Label = str | int | float | bool
 
 FEW_CLASSES = 10
+AMOUNT_NAME = re.compile(r"(^|[\W_])(n|num|counts?|qty|quantity|amount|price|total|days|years|age)($|[\W_])")
 
 
 @dataclass(frozen=True)
@@ -57,27 +58,26 @@ class Target:
         if blank.any():
             where = place(cells.series.index, blank)
             notes.append(f"Left out {counted(blank.sum(), 'row')} with a blank target: {where}.")
-        if task == "auto" and found.column.role == "number" and _are_amounts(distinct, counts):
-            task = "regression"
-        if task == "regression":
-            if positive is not None:
-                raise DataError(f"data.positive needs a binary target, but {name!r} holds amounts.")
-            return cls(found.column, "regression", notes=(*notes, *_sentinels(name, distinct, counts)))
+        if found.column.role == "number":
+            if task == "classification" and len(distinct) > 2 and not is_whole(distinct):
+                raise DataError(f"Unknown label type: the target {name!r} is continuous. Use a regressor.")
+            if task == "regression" or (task == "auto" and _are_amounts(name, distinct, counts)):
+                notes += _sentinels(name, distinct, counts)
+                return cls(found.column, "regression", (), _positive(name, (), counts, positive), (*notes,))
+            if column is None and isinstance(cells.values[0], str):
+                return cls.infer(values, "classification", positive)
 
         check_limit(f"The target {name!r}", len(distinct), "classes", " For amounts, set task=regression.")
-        if task == "binary" and len(distinct) > 2:
-            shown = listing(_labels(found, cells, distinct), 5)
-            raise DataError(f"task=binary needs two classes, but the target {name!r} has {shown}.")
-        labels = _labels(found, cells, distinct)
-        order = sorted(range(len(labels)), key=lambda at: labels[at])
-        classes = tuple(labels[at] for at in order)
-        if len(classes) == 2 and task != "multiclass":
-            return cls(
-                found.column, "binary", classes, _positive(classes, counts[order], positive), (*notes,)
+        labels = _labels(found.column, cells, distinct, verbatim=column is None)
+        if task == "binary" and len(labels) > 2:
+            raise DataError(
+                f"task=binary needs two classes, but the target {name!r} has {listing(labels, 5)}."
             )
-        if positive is not None:
-            raise DataError(f"data.positive needs a binary target, but {name!r} has {len(classes)} classes.")
-        return cls(found.column, "multiclass", classes, notes=tuple(notes))
+        order = sorted(range(len(labels)), key=labels.__getitem__)
+        classes = tuple(labels[at] for at in order)
+        binary = len(classes) == 2 and task != "multiclass"
+        index = _positive(name, classes if binary else (), counts[order], positive)
+        return cls(found.column, "binary" if binary else "multiclass", classes, index, tuple(notes))
 
     @property
     def name(self) -> str:
@@ -93,8 +93,6 @@ class Target:
                     f"The target {self.name!r} is infinite on {place(cells.series.index, infinite)}."
                 )
             return amounts
-        if self.column.role == "number" and set(self.classes) != {0, 1}:
-            cells = Cells(pd.Series(self.column.encode(cells, []), index=cells.series.index))
         indices = self._class_indices(cells.values)
         if (unknown := self.column.unread(cells, indices[np.newaxis])).any():
             raise DataError(
@@ -130,18 +128,13 @@ class Target:
             raise ModelError(f"The stored target is damaged: its classes do not fit a {target.task} task.")
         return target
 
-    @cached_property
-    def _class_index(self) -> LevelIndex:
-        # Where Yes and YES are both classes, `yes` is the commoner of the two, as it was at fit.
-        return LevelIndex(self.column.levels or [spell(label) for label in self.classes])
-
     def _class_indices(self, values: list[object]) -> np.ndarray:
-        codes = self._class_index.codes(values)
+        # Matching goes through the levels, so that a rare spelling joins the class that it joined at fit.
+        names = [tidy(spell(label)) for label in self.classes]
+        levels = self.column.levels or names
+        codes = LevelIndex(levels).codes(values)
         codes[[self.column.is_missing(value) for value in values]] = np.nan
-        if not self.column.levels:
-            return codes
-        by_level = LevelIndex([spell(label) for label in self.classes]).codes(self.column.levels)
-        return np.append(by_level, np.nan)[np.nan_to_num(codes, nan=-1).astype(int)]
+        return np.append(LevelIndex(names).codes(levels), np.nan)[np.fmax(codes, -1).astype(int)]
 
 
 def _read(cells: Cells, task: str, given: Column | None) -> Inferred:
@@ -158,35 +151,42 @@ def _read(cells: Cells, task: str, given: Column | None) -> Inferred:
             f"The target {column.name!r} holds {column.role} values, such as {listing(cells.values[:1])}, "
             "not classes or amounts. Check data.target, or set task."
         )
-    found = infer_column(replace(column, role="category", missing=column.missing), cells)
+    found = infer_column(replace(column, role="category"), cells)
     if found.values is None:
         raise DataError(f"The target {column.name!r} has no values; there is nothing to learn.")
     # The schema has told of the spellings that it merged.
     return found._replace(notes=()) if given and given.role == "category" else found
 
 
-def _labels(found: Inferred, cells: Cells, distinct: np.ndarray) -> list[Any]:
-    """The label of each distinct value, in the type that it came in."""
-    if found.column.role == "number":
-        as_float = cells.series.dtype.kind == "f" or (distinct != np.rint(distinct)).any()
+def _labels(column: Column, cells: Cells, distinct: np.ndarray, verbatim: bool) -> list[Any]:
+    """The label of each distinct value in the type that it came in, and with its padding if `verbatim`."""
+    if column.role == "number":
+        as_float = cells.series.dtype.kind == "f" or not is_whole(distinct)
         return [float(value) if as_float else int(value) for value in distinct]
-    originals = {spell(value): np.asarray(value).item() for value in cells.values}
-    labels = [originals[level] for level in found.column.levels]
+    rarest_first = cells.series.value_counts(ascending=True).index if verbatim else cells.values
+    originals = {tidy(spell(value)): np.asarray(value).item() for value in rarest_first}
+    labels = [originals[level] for level in column.levels]
     kinds = set(map(type, labels))
-    return labels if len(kinds) == 1 and kinds <= set(get_args(Label)) else list(found.column.levels)
+    return labels if len(kinds) == 1 and kinds <= set(get_args(Label)) else list(column.levels)
 
 
-def _are_amounts(distinct: np.ndarray, counts: np.ndarray) -> bool:
-    """Two values are classes. So are a few whole numbers that repeat and run on, as labels do."""
+def _are_amounts(name: str, distinct: np.ndarray, counts: np.ndarray) -> bool:
+    """Two values are classes. So are a few whole numbers that repeat and are numbered as labels are."""
     if len(distinct) == 2:
         return False
-    whole = (distinct == np.rint(distinct)).all()
-    runs_on = distinct[-1] - distinct[0] < len(distinct) + 2
-    return not (whole and runs_on and len(distinct) <= FEW_CLASSES and counts.mean() >= 3)
+    if not is_whole(distinct) or counts.mean() < 3 or AMOUNT_NAME.search(name.lower()):
+        return True
+    numbered = distinct[0] in (0, 1) and distinct[-1] <= len(distinct) + 1
+    balanced = len(distinct) <= 3 * FEW_CLASSES and 2 * counts.min() >= counts.max()
+    return not (len(distinct) <= 4 or (numbered and (len(distinct) <= FEW_CLASSES or balanced)))
 
 
-def _positive(classes: tuple[Label, ...], counts: np.ndarray, named: object) -> int:
-    """The class that was named; else 1, true or yes; else the rarer one."""
+def _positive(name: str, classes: tuple[Label, ...], counts: np.ndarray, named: object) -> int | None:
+    """Of two classes: the one that was named; else 1, true or yes; else the rarer one."""
+    if not classes:
+        if named is not None:
+            raise DataError(f"data.positive is {named!r}, but the target {name!r} is not binary.")
+        return None
     if named is not None:
         (index,) = LevelIndex([spell(label) for label in classes]).codes([named])
         if np.isnan(index):

@@ -1,15 +1,16 @@
 """Writing a table, whole or not at all."""
 
-from math import isnan
+import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from autoens.data.spellings import read_number
 from autoens.errors import DataError
 
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
+FORMULA = re.compile(r"[\t\r]|\s*[-+=@]")
+SIGNED_NUMBER = re.compile(r" *[-+][$€£]?[.,]?\d+([.,' ]\d+)*\.?([eE][-+]?\d+)? ?[%€]? *")
 
 
 def write_table(frame: pd.DataFrame, path: str | Path) -> None:
@@ -33,10 +34,8 @@ def write_table(frame: pd.DataFrame, path: str | Path) -> None:
 
 
 def _defuse(cell: object) -> object:
-    if isinstance(cell, str) and (cell.lstrip().startswith(tuple("=+-@")) or cell.startswith(("\t", "\r"))):
-        is_number = not isnan(read_number(cell)) or not isnan(read_number(cell, "comma"))
-        return cell if is_number else f"'{cell}"
-    return cell
+    is_formula = isinstance(cell, str) and FORMULA.match(cell) and not SIGNED_NUMBER.fullmatch(cell)
+    return f"'{cell}" if is_formula else cell
 
 
 def _defused(frame: pd.DataFrame) -> pd.DataFrame:
