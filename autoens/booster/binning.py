@@ -1,0 +1,199 @@
+"""Features as columns of byte codes, the only form in which the engine sees data.
+
+    code   numeric column      categorical column
+    0      blank               blank
+    1      lowest bin          any level that this column does not list
+    2...   further bins        the listed levels
+
+A feature with more levels than a byte can name is spread over several columns, most frequent levels first.
+A constant feature has no column.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from autoens.booster.edges import find_edges
+from autoens.booster.native.arithmetic import count_bits
+from autoens.booster.native.jit import inlined, kernel
+from autoens.booster.native.lanes import load, to_bits
+from autoens.booster.native.memory import aligned_zeros, read_only, round_up
+from autoens.booster.state import State, require, stored_array
+from autoens.booster.threads import in_parallel, spans
+from autoens.errors import DataError
+
+BLANK, OTHER_LEVEL, FIRST_LEVEL = 0, 1, 2
+N_CODES = 256
+MAX_BINS = N_CODES - 1
+ROW_PADDING = 256  # kernels take rows in whole vectors, so columns are padded to a multiple of this
+
+_LEVELS_PER_COLUMN = N_CODES - FIRST_LEVEL
+_MAX_LEVELS = 32 * _LEVELS_PER_COLUMN
+_MIN_ROWS_PER_LEVEL = 10  # for levels past the first column
+_FAN_OUT = 16
+_CELLS_PER_THREAD = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Binner:
+    """The rule that turns features into codes. It ignores the target, so folds can share it."""
+
+    n_features: int
+    feature: np.ndarray  # each of these has one entry per column
+    categorical: np.ndarray
+    n_codes: np.ndarray
+    edges: np.ndarray  # [column, N_CODES]: rising bin edges or level values, padded with infinity
+
+    @classmethod
+    def fit(
+        cls, X: np.ndarray, categorical: Any = None, max_bins: int = MAX_BINS, n_threads: int = 1
+    ) -> Self:
+        """`X` holds floats, with NaN for blanks; `categorical` marks the features that hold level codes."""
+        is_category = np.zeros(X.shape[1], bool) if categorical is None else np.asarray(categorical, bool)
+
+        def columns_of(feature: int) -> list[np.ndarray]:
+            values = X[:, feature]
+            if is_category[feature]:
+                return _list_levels(values)
+            edges = find_edges(values, max_bins)
+            return [edges] if len(edges) or 0 < np.isnan(values).sum() < len(values) else []
+
+        found = in_parallel(columns_of, range(X.shape[1]), min(n_threads, X.size // _CELLS_PER_THREAD))
+        feature = np.repeat(np.arange(X.shape[1]), [len(columns) for columns in found])
+        columns = [column for columns in found for column in columns]
+        edges = np.full((len(columns), N_CODES), np.inf)
+        for padded, column in zip(edges, columns, strict=True):
+            padded[: len(column)] = column
+        n_codes = np.array([len(column) + 2 for column in columns], np.int64)
+        return cls(X.shape[1], feature, is_category[feature], n_codes, edges)
+
+    def transform(self, X: np.ndarray, n_threads: int = 1) -> "Bins":
+        if X.ndim != 2 or X.shape[1] != self.n_features:
+            raise DataError(f"Expected rows of {self.n_features} features, got an array of shape {X.shape}.")
+        if X.dtype not in (np.float32, np.float64) or not (X.flags.forc and X.flags.aligned):
+            X = np.ascontiguousarray(X, np.float64)
+        cells, steps = read_only(X.ravel("K")), (X.shape[1], 1) if X.flags.c_contiguous else (1, len(X))
+        codes = np.zeros((len(self.feature), round_up(len(X), ROW_PADDING)), np.uint8)
+        parts = spans(len(X), min(n_threads, X.size // _CELLS_PER_THREAD), ROW_PADDING)
+        in_parallel(
+            lambda rows: _encode(cells, *steps, *self._search_tables, *rows, codes), parts, len(parts)
+        )
+        return Bins(self, codes, len(X))
+
+    @cached_property
+    def first_column(self) -> np.ndarray:
+        """Feature `f` owns the columns from `first_column[f]` up to `first_column[f + 1]`."""
+        return np.searchsorted(self.feature, np.arange(self.n_features + 1))
+
+    @cached_property
+    def _search_tables(self) -> tuple[np.ndarray, ...]:
+        signposts = self.edges[:, _FAN_OUT - 1 :: _FAN_OUT]
+        tables = self.feature, self.categorical, self.n_codes, signposts, self.edges
+        return tuple(read_only(np.ascontiguousarray(table)) for table in tables)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    def matches(self, other: "Binner") -> bool:
+        mine, theirs = self.to_state(), other.to_state()
+        return all(np.array_equal(mine[name], theirs[name]) for name in mine)
+
+    def to_state(self) -> State:
+        listed = np.arange(N_CODES) < self.n_codes[:, None] - 2
+        return self.__getstate__() | {"edges": self.edges[listed]}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        n_features = int(state["n_features"])
+        feature = stored_array(state, "feature", np.int64, (None,), within=(0, n_features - 1))
+        require(bool((np.diff(feature) >= 0).all()), "the columns are out of order")
+        n_codes = stored_array(state, "n_codes", np.int64, feature.shape, within=(2, N_CODES))
+        listed = np.arange(N_CODES) < n_codes[:, None] - 2
+        edges = np.full(listed.shape, np.inf)
+        edges[listed] = stored_array(state, "edges", np.float64, (listed.sum(),))
+        require(bool((edges[:, 1:] >= edges[:, :-1]).all()), "the bin edges are out of order")
+        return cls(
+            n_features, feature, stored_array(state, "categorical", np.bool_, feature.shape), n_codes, edges
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Bins:
+    """A binned table. Every tree estimator takes one in place of `X`, so a table is binned only once."""
+
+    binner: Binner
+    codes: np.ndarray  # uint8 [column, padded row]
+    n_rows: int
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.n_rows, self.binner.n_features
+
+    def __len__(self) -> int:
+        return self.n_rows
+
+    def __getitem__(self, rows: Any) -> "Bins":
+        chosen = np.arange(self.n_rows)[rows].ravel()
+        padded = np.pad(chosen, (0, -len(chosen) % ROW_PADDING))
+        return Bins(self.binner, self.codes.take(padded, axis=1), len(chosen))
+
+    def by_row(self) -> np.ndarray:
+        """The codes as [padded row, column], so that one cache line serves many columns of a scattered row."""
+        rows = aligned_zeros(self.codes.shape[::-1], np.uint8)
+        _transpose(read_only(self.codes), rows)
+        return rows
+
+
+def _list_levels(values: np.ndarray) -> list[np.ndarray]:
+    levels, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    if len(levels) == 0 or counts[0] == len(values):
+        return []
+    n_kept = np.clip((counts >= _MIN_ROWS_PER_LEVEL).sum(), _LEVELS_PER_COLUMN, _MAX_LEVELS)
+    kept = levels[np.argsort(-counts, kind="stable")[:n_kept]]
+    return [np.sort(kept[at : at + _LEVELS_PER_COLUMN]) for at in range(0, len(kept), _LEVELS_PER_COLUMN)]
+
+
+@kernel
+def _encode(
+    cells: np.ndarray,
+    row_step: int,
+    feature_step: int,
+    feature: np.ndarray,
+    categorical: np.ndarray,
+    n_codes: np.ndarray,
+    signposts: np.ndarray,
+    edges: np.ndarray,
+    start: int,
+    stop: int,
+    codes: np.ndarray,
+) -> None:
+    """A value's place among 256 edges takes two vector comparisons: with every 16th edge, then with 16."""
+    for block in range(start, stop, ROW_PADDING):  # a block of rows stays in cache for all of its columns
+        for column in range(feature.size):
+            first_cell, coarse = feature[column] * feature_step, load(signposts, (column, 0), _FAN_OUT)
+            limits, column_codes = edges[column], codes[column]
+            is_category, is_short = categorical[column], n_codes[column] <= _FAN_OUT
+            for row in range(block, min(block + ROW_PADDING, stop)):
+                value = np.float64(cells[np.uint64(first_cell + row * row_step)])
+                below = 0 if is_short else _FAN_OUT * _count(coarse < value)
+                below += _count(load(limits, below, _FAN_OUT) < value)
+                code = below + 1
+                if is_category:
+                    listed = (limits[np.uint64(below)] == value) & (value < np.inf)
+                    code = below + FIRST_LEVEL if listed else OTHER_LEVEL
+                column_codes[np.uint64(row)] = BLANK if np.isnan(value) else code
+
+
+@inlined
+def _count(mask: Any) -> int:
+    return count_bits(to_bits(mask))
+
+
+@kernel
+def _transpose(codes: np.ndarray, rows: np.ndarray) -> None:
+    for block in range(0, rows.shape[0], ROW_PADDING):
+        for column in range(codes.shape[0]):
+            for row in range(np.uint64(block), np.uint64(block + ROW_PADDING)):
+                rows[row, column] = codes[column, row]

@@ -1,0 +1,1 @@
+"""Gradient boosting: `training` drives `rounds`, which calls on the other modules for each tree."""

@@ -1,0 +1,109 @@
+"""Category levels put in an order, so that a cut through them is searched like a numeric one.
+
+Levels are ranked by their smoothed mean gradient. The lowest and the highest few each keep a cell, and all the
+others share the one in the middle, so every cut sets a few extreme levels against the rest:
+
+    cell     0  1  2     3      4  5  6
+    levels   lowest   the rest  highest
+"""
+
+from typing import Any
+
+import numpy as np
+
+from autoens.booster.binning import FIRST_LEVEL
+from autoens.booster.native.jit import inlined, routine
+from autoens.booster.native.lanes import LANES, convert, lane_numbers, load, reinterpret, splat, store, where
+
+_FEW_LEVELS = 4
+_LEFT_OUT = np.iinfo(np.int32).max
+
+
+@inlined
+def has_many_levels(n_codes: int) -> bool:
+    """A choice among many levels overfits, so it is penalised and its groups have a least size."""
+    return n_codes > FIRST_LEVEL + _FEW_LEVELS
+
+
+@routine
+def arrange_levels(work: Any, share: int, leaf: int, column: int) -> tuple[int, int]:
+    """Write running sums to `arranged` and each cell's code to `level_order`. Returns the middle and last cell."""
+    histograms, record, start = work.histograms, work.leaves[leaf], work.table.first_cell[column]
+    sums, totals, n_codes = (
+        histograms.running[record.slot],
+        histograms.totals[leaf],
+        work.table.n_codes[column],
+    )
+    keys, order, arranged = (
+        histograms.level_keys[share],
+        histograms.level_order[share],
+        histograms.arranged[share],
+    )
+    plane = 0
+    for other in range(2, totals.size, 2):  # with vector leaves, rank by the output that is least settled
+        plane = other if totals[other] > totals[plane] else plane
+    min_hessian, smoothing, side_levels = 1.0, 0.0, n_codes
+    if has_many_levels(n_codes):
+        min_hessian = max((work.policy.min_level_rows - 0.5) * totals[plane] / record.count, 1.0)
+        smoothing, side_levels = work.tree[0].smoothing, work.policy.max_side_levels
+
+    n_ranked = _write_keys(sums[plane : plane + 2], start, n_codes, min_hessian, smoothing, keys[0])
+    _sort_codes(keys[0], n_ranked, keys[1], order)
+    middle, n_high = min((n_ranked + 1) // 2, side_levels), min(n_ranked // 2, side_levels)
+    last = middle + n_high
+    if last < n_ranked:
+        for cell in range(middle + 1, last + 1):
+            order[cell] = order[n_ranked - 1 - last + cell]
+    else:
+        for cell in range(last, middle, -1):
+            order[cell] = order[cell - 1]
+    for plane in range(totals.size):
+        column_sums, running = sums[plane][start - 1 :], 0
+        for cell in range(middle):
+            running += _level_sum(column_sums, order[cell])
+            arranged[plane, cell] = running
+        running = totals[plane]
+        for cell in range(last, middle, -1):
+            running -= _level_sum(column_sums, order[np.uint64(cell)])
+            arranged[plane, np.uint64(cell - 1)] = running
+    return middle, last
+
+
+@inlined
+def _level_sum(sums_before: np.ndarray, code: int) -> int:
+    return sums_before[np.uint64(code + 1)] - sums_before[np.uint64(code)] * (code > 0)
+
+
+@inlined
+def _write_keys(
+    sums: np.ndarray, start: int, n_codes: int, min_hessian: float, smoothing: float, keys: np.ndarray
+) -> int:
+    """Integers that sort as the large enough levels' means do, each with its code in the low byte."""
+    for first in range(0, n_codes, LANES):
+        code, cell = lane_numbers(np.int32, LANES) + first, start + first
+        hessian = convert(
+            load(sums, (0, cell), LANES) - where(code > 0, load(sums, (0, cell - 1), LANES), 0), np.float32
+        )
+        gradient = convert(
+            load(sums, (1, cell), LANES) - where(code > 0, load(sums, (1, cell - 1), LANES), 0), np.float32
+        )
+        bits = reinterpret(gradient / (hessian + smoothing), np.int32)
+        key = (bits ^ ((bits >> 31) & _LEFT_OUT)) & ~255 | code
+        store(keys, first, where(hessian >= min_hessian, key, _LEFT_OUT))
+    n_ranked = 0
+    for at in range(n_codes):
+        key = keys[np.uint64(n_ranked)] = keys[at]
+        n_ranked += key != _LEFT_OUT
+    return n_ranked
+
+
+@inlined
+def _sort_codes(keys: np.ndarray, count: int, ranks: np.ndarray, order: np.ndarray) -> None:
+    """A key's rank is the number of smaller keys. Counting them has no branches, and so beats a sort here."""
+    for first in range(0, count, LANES):
+        mine, rank = load(keys, first, LANES), splat(np.int32(0), LANES)
+        for at in range(count):
+            rank += where(mine > keys[at], splat(np.int32(1), LANES), 0)
+        store(ranks, first, rank)
+    for at in range(count):
+        order[np.uint64(ranks[at])] = keys[at] & 255

@@ -1,0 +1,204 @@
+"""What every tree estimator shares: reading its input, adding up its trees, and storing itself."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags, assert_all_finite, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+
+from autoens.booster.binning import MAX_BINS, Binner, Bins
+from autoens.booster.estimators.features import Features
+from autoens.booster.predictor import add_trees
+from autoens.booster.state import State, require
+from autoens.booster.trees import Trees
+from autoens.errors import ConfigError, DataError, ModelError
+
+
+class TreeEstimator(BaseEstimator):
+    """Subclasses are dataclasses, whose fields are their parameters."""
+
+    trees_: Trees
+    classes_: np.ndarray
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "trees_")
+
+    @property
+    def _n_threads(self) -> int:
+        raise NotImplementedError
+
+    @property
+    def n_features_in_(self) -> int:
+        return self.binner_.n_features
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        names = self.features_.names
+        if names is None or not all(isinstance(name, str) for name in names):
+            raise AttributeError("feature_names_in_ needs a fit on a data frame whose names are text.")
+        return np.array(names, object)
+
+    def _parameters(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def _seed(self, default: int) -> int:
+        if isinstance(self.random_state, np.random.RandomState):
+            return int(self.random_state.randint(2**31))
+        return default if self.random_state is None else int(self.random_state)
+
+    def _learn_bins(self, X: Any, categorical_feature: Any, max_bins: int = MAX_BINS) -> Bins:
+        vars(self).pop("trees_", None)  # a fit that fails must not leave old trees on new bins
+        if isinstance(X, Bins):
+            if (
+                max_bins != MAX_BINS
+                or not isinstance(categorical_feature, str)
+                or categorical_feature != "auto"
+            ):
+                raise ConfigError(
+                    "max_bin and categorical_feature cannot change a table that is already binned."
+                )
+            self.features_, self.binner_ = Features(), X.binner
+            return X
+        self.features_, matrix, categorical = Features.learn(X, categorical_feature)
+        self.binner_ = Binner.fit(matrix, categorical, max_bins, self._n_threads)
+        return self.binner_.transform(matrix, self._n_threads)
+
+    def _bins(self, X: Any) -> Bins:
+        if isinstance(X, Bins):
+            if X.binner is not self.binner_ and not X.binner.matches(self.binner_):
+                raise DataError("These rows were binned by another Binner than the model's.")
+            return X
+        matrix = self.features_.to_matrix(X)
+        if matrix.shape[1] != self.binner_.n_features:
+            name, expected = type(self).__name__, self.binner_.n_features
+            raise DataError(
+                f"X has {matrix.shape[1]} features, but {name} is expecting {expected} features as input."
+            )
+        return self.binner_.transform(matrix, self._n_threads)
+
+    def _fitted_trees(self) -> Trees:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first.")
+        return self.trees_
+
+    def _sum_of_trees(self, X: Any, n_trees: int) -> np.ndarray:
+        bins = self._bins(X)
+        scores = np.zeros((bins.n_rows, self.trees_.n_outputs))
+        add_trees(self.trees_, bins, scores, range(n_trees), self._n_threads)
+        return scores
+
+    def _sum_by_feature(self, trees: Trees, per_split: np.ndarray | None) -> np.ndarray:
+        return np.bincount(self.binner_.feature[trees.column], per_split, self.n_features_in_)
+
+    def _learn_classes(self, y: Any, n_rows: int) -> np.ndarray:
+        """Set `classes_`, and return each row's place in it."""
+        y = target_column(y, n_rows)
+        codes, seen = pd.factorize(y)
+        if (codes < 0).any():
+            raise DataError(f"The target must have no blanks (NaN); row {np.argmax(codes < 0)} is blank.")
+        assert_all_finite(seen, input_name="y")
+        check_classification_targets(np.repeat(seen, 2))  # twice, or it warns that the labels are all unique
+        self.classes_, places = np.unique(np.asarray(seen, y.dtype), return_inverse=True)
+        return places[codes]
+
+    def _weigh_classes(self, places: np.ndarray, weight: np.ndarray) -> np.ndarray:
+        if self.class_weight is None:
+            return weight
+        if self.class_weight == "balanced":
+            totals = np.bincount(places, weight, len(self.classes_))
+            return (
+                weight * (totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, 1))[places]
+            )
+        if unknown := set(self.class_weight) - set(self.classes_.tolist()):
+            raise ConfigError(f"class_weight names {unknown.pop()!r}, which is not a class of the target.")
+        by_class = np.array([self.class_weight.get(label, 1) for label in self.classes_.tolist()])
+        return row_weights(weight * by_class[places], len(weight))
+
+    def to_state(self) -> State:
+        """The fitted model as JSON values and arrays."""
+        state = {"trees": self._fitted_trees().to_state(), "binner": self.binner_.to_state()}
+        state["features"] = self.features_.to_state()
+        state["parameters"] = {name: _to_json(value) for name, value in self._parameters().items()}
+        if hasattr(self, "classes_"):
+            state["classes"] = {"labels": self.classes_.tolist(), "dtype": self.classes_.dtype.str}
+        return state
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        try:
+            model = cls(**{name: _from_json(value) for name, value in state["parameters"].items()})
+            model._restore(state)
+        except ModelError:
+            raise
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
+            raise ModelError(f"The stored trees are damaged: {type(error).__name__}: {error}") from error
+        return model
+
+    def _restore(self, state: State) -> None:
+        self.features_, self.binner_ = (
+            Features.from_state(state["features"]),
+            Binner.from_state(state["binner"]),
+        )
+        self.trees_ = Trees.from_state(state["trees"], len(self.binner_.feature))
+        if "classes" in state:
+            self.classes_ = np.array(state["classes"]["labels"], state["classes"]["dtype"])
+        require(self.trees_.n_outputs == self._n_outputs, "they do not fit the classes")
+
+    @property
+    def _n_outputs(self) -> int:
+        """Two classes need only one."""
+        n_classes = len(getattr(self, "classes_", ()))
+        return n_classes if n_classes > 2 else 1
+
+
+def target_column(y: Any, n_rows: int) -> np.ndarray:
+    if y is None:
+        raise DataError("This estimator requires y to be passed, but the target y is None.")
+    if isinstance(y, pd.Series) or type(y) is np.ndarray:
+        y = np.asarray(y)
+    if type(y) is not np.ndarray or y.ndim != 1 or y.dtype.kind == "c":
+        y = column_or_1d(y, warn=True)
+    if len(y) != n_rows or n_rows == 0:
+        raise DataError(f"X and y must have the same number of rows, and some; got {n_rows} and {len(y)}.")
+    return y
+
+
+def row_weights(weights: Any, n_rows: int) -> np.ndarray:
+    if weights is None:
+        return np.broadcast_to(1.0, n_rows)
+    weights = np.asarray(weights, np.float64)
+    if weights.shape != (n_rows,):
+        raise DataError(
+            f"There must be one weight for each of the {n_rows} rows; got the shape {weights.shape}."
+        )
+    if not (valid := np.isfinite(weights) & (weights >= 0)).all():
+        raise DataError(
+            f"Weights must be finite and not negative; row {valid.argmin()} has {weights[valid.argmin()]}."
+        )
+    if not weights.any():
+        raise DataError("The weights must not all be zero.")
+    return weights
+
+
+def _to_json(value: Any) -> Any:
+    if isinstance(value, Mapping):  # as pairs, since JSON's keys are only text
+        return {"pairs": [_to_json(pair) for pair in value.items()]}
+    if isinstance(value, list | tuple | np.ndarray):
+        return [_to_json(item) for item in value]
+    if isinstance(value, np.random.RandomState):
+        return None
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _from_json(value: Any) -> Any:
+    return dict(value["pairs"]) if isinstance(value, Mapping) else value

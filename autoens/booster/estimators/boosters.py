@@ -1,0 +1,303 @@
+"""BoosterClassifier and BoosterRegressor."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import ClassifierMixin, RegressorMixin
+
+from autoens.booster.binning import MAX_BINS, Bins
+from autoens.booster.boosting.losses import HUBER, LOGISTIC, QUANTILE, REGRESSION_LOSSES, SOFTMAX, Loss
+from autoens.booster.boosting.settings import Settings
+from autoens.booster.boosting.training import train
+from autoens.booster.boosting.workspace import Labelled
+from autoens.booster.estimators.base import TreeEstimator, row_weights, target_column
+from autoens.booster.estimators.parameters import check_parameters, one_of
+from autoens.booster.predictor import add_trees
+from autoens.booster.shap import contributions
+from autoens.booster.state import State, require, stored_array
+from autoens.booster.threads import count_threads
+from autoens.booster.trees import Trees
+from autoens.deadline import Deadline
+from autoens.errors import ConfigError, DataError, did_you_mean
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class _Booster(TreeEstimator):
+    objective: str | None = None
+    n_estimators: int = 100
+    learning_rate: float = 0.1
+    num_leaves: int = 31
+    max_depth: int | None = -1
+    min_child_samples: int = 20
+    min_child_weight: float = 1e-3
+    min_split_gain: float = 0.0
+    reg_alpha: float = 0.0
+    reg_lambda: float = 0.0
+    subsample: float = 1.0
+    subsample_freq: int = 1
+    colsample_bytree: float = 1.0
+    extra_trees: bool = False
+    max_bin: int = MAX_BINS
+    cat_smooth: float = 10.0
+    cat_l2: float = 10.0
+    max_cat_threshold: int = 32
+    min_data_per_group: int = 100
+    monotone_constraints: Sequence[int] | Mapping[Any, int] | None = None
+    early_stopping_rounds: int | None = None
+    importance_type: str = "gain"
+    random_state: int | np.random.RandomState | None = None
+    n_jobs: int | None = None
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        init_score: Any = None,
+        *,
+        eval_set: Sequence[tuple[Any, Any]] | None = None,
+        eval_sample_weight: Sequence[Any] | None = None,
+        eval_init_score: Sequence[Any] | None = None,
+        categorical_feature: Any = "auto",
+        deadline: Deadline | None = None,
+    ) -> Self:
+        """Each of `eval_set` is scored every round, and the last decides when to stop early.
+
+        Once the `deadline` has passed, and the first round is complete, no further tree is begun.
+        """
+        self._validate_params()
+        bins = self._learn_bins(X, categorical_feature, self.max_bin)
+        sets = [self._labelled(bins, self._learn_target(y, len(bins)), sample_weight, init_score)]
+        for (rows, target), weight, start in _validation_parts(eval_set, eval_sample_weight, eval_init_score):
+            if (start is None) != (init_score is None):
+                raise ConfigError("init_score and eval_init_score must be given together.")
+            held_out = self._bins(rows)
+            sets.append(self._labelled(held_out, self._read_target(target, len(held_out)), weight, start))
+        if self.early_stopping_rounds and len(sets) == 1:
+            raise ConfigError("early_stopping_rounds needs an eval_set to watch.")
+
+        self.loss_ = self._loss()
+        boosted = train(sets, self.loss_, self._settings(), deadline or Deadline())
+        self.start_, self.trees_ = boosted.start, boosted.trees
+        self.stopped_by_deadline_ = boosted.stopped_by_deadline
+        self.evals_result_ = {f"valid_{at}": {"loss": losses} for at, losses in enumerate(boosted.losses.T)}
+        self.validation_losses_ = boosted.losses[:, -1] if len(sets) > 1 else np.empty(0)
+        self.n_iter_ = len(boosted.losses)
+        if self.early_stopping_rounds:
+            self.n_iter_ = int(self.validation_losses_.argmin()) + 1
+        return self
+
+    def keep_rounds(self, n_rounds: int) -> Self:
+        """Predict with the first `n_rounds` of the rounds grown, as when folds agree on one stopping round."""
+        self.n_iter_ = self._count_trees(n_rounds) // self._trees_per_round
+        return self
+
+    @property
+    def best_iteration_(self) -> int:
+        return self.n_iter_
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each feature's total gain, or with `importance_type="split"` its number of splits."""
+        trees = self._trees_in_use()
+        return self._sum_by_feature(trees, trees.gain if self.importance_type == "gain" else None)
+
+    def _validate_params(self) -> None:
+        check_parameters(self._parameters(), objective=one_of(None, *self._objectives))
+
+    def _labelled(self, bins: Bins, y: np.ndarray, weight: Any, init_score: Any) -> Labelled:
+        if init_score is not None:
+            init_score, shape = np.asarray(init_score, np.float64), (len(y), self._n_outputs)
+            init_score = init_score[:, None] if init_score.ndim == 1 else init_score
+            if init_score.shape != shape or not np.isfinite(init_score).all():
+                raise DataError(
+                    f"Initial scores must be finite and of the shape {shape}; got {init_score.shape}."
+                )
+        return Labelled(bins, y, self._weigh(y, row_weights(weight, len(y))), init_score)
+
+    def _settings(self) -> Settings:
+        parameters = self._parameters()
+        derived: dict[str, Any] = {
+            "max_depth": self.max_depth or -1,
+            "monotone_constraints": self._monotone_by_feature(),
+            "vector_leaves": parameters.get("multi_strategy") == "multi_output_tree",
+            "seed": self._seed(default=0),
+            "n_threads": self._n_threads,
+        }
+        return Settings(**{field.name: (parameters | derived)[field.name] for field in fields(Settings)})
+
+    def _monotone_by_feature(self) -> tuple[int, ...]:
+        given, names = self.monotone_constraints, self.features_.names or range(self.n_features_in_)
+        if given is None:
+            return (0,) * self.n_features_in_
+        if isinstance(given, Mapping):
+            for name in given.keys() - set(names):
+                raise ConfigError(
+                    f"monotone_constraints names no column {name!r}.{did_you_mean(name, names)}"
+                )
+            given = [given.get(name, 0) for name in names]
+        if len(given) != len(names) or not set(given) <= {-1, 0, 1}:
+            raise ConfigError(
+                f"monotone_constraints must be -1, 0 or 1 for each of {len(names)} columns; got {given}."
+            )
+        if any(given) and (self.loss_.kind == SOFTMAX or self.loss_.fits_leaves_by_quantile):
+            raise ConfigError(
+                "monotone_constraints cannot hold with many classes, or the l1, huber or quantile loss."
+            )
+        for feature in self.binner_.feature[self.binner_.categorical]:
+            if given[feature]:
+                raise ConfigError(
+                    f"monotone_constraints cannot apply to {names[feature]!r}: categories have no order."
+                )
+        return tuple(given)
+
+    @property
+    def _n_threads(self) -> int:
+        return count_threads(self.n_jobs or -1)
+
+    @property
+    def _trees_per_round(self) -> int:
+        return self.trees_.n_outputs // self.trees_.values.shape[1]
+
+    def _count_trees(self, n_rounds: int | None) -> int:
+        n_grown = len(self._fitted_trees())
+        if n_rounds is not None and n_rounds < 0:
+            raise ConfigError(f"The number of rounds must not be negative; got {n_rounds}.")
+        return min((self.n_iter_ if n_rounds is None else n_rounds) * self._trees_per_round, n_grown)
+
+    def _trees_in_use(self, n_rounds: int | None = None) -> Trees:
+        n_trees = self._count_trees(n_rounds)
+        return self.trees_ if n_trees == len(self.trees_) else self.trees_.head(n_trees)
+
+    def _predict(self, X: Any, raw_score: bool, num_iteration: int | None, pred_contrib: bool) -> np.ndarray:
+        if pred_contrib:
+            shares = contributions(self._trees_in_use(num_iteration), self._bins(X), self._n_threads)
+            shares[:, :, -1] += self.start_
+            return shares.reshape(len(shares), -1)
+        scores = self._sum_of_trees(X, self._count_trees(num_iteration))
+        scores += self.start_
+        if raw_score:
+            return scores[:, 0] if scores.shape[1] == 1 else scores
+        return self.loss_.predictions(scores)
+
+    def _staged_predictions(self, X: Any) -> Iterator[np.ndarray]:
+        n_trees, bins, step = self._count_trees(None), self._bins(X), self._trees_per_round
+        scores = np.zeros((len(bins), self._n_outputs))
+        for first in range(0, n_trees, step):
+            add_trees(self.trees_, bins, scores, range(first, first + step), self._n_threads)
+            yield self.loss_.predictions(scores + self.start_)
+
+    def to_state(self) -> State:
+        trees = self._trees_in_use().to_state()
+        return super().to_state() | {"trees": trees, "start": self.start_, "loss": self.loss_.kind}
+
+    def _restore(self, state: State) -> None:
+        super()._restore(state)
+        self.start_ = stored_array(state, "start", np.float64, (self._n_outputs,))
+        self.loss_ = replace(self._loss(), kind=state["loss"])
+        self.n_iter_, left_over = divmod(len(self.trees_), self._trees_per_round)
+        require(left_over == 0, "the last round is incomplete")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class BoosterRegressor(RegressorMixin, _Booster):
+    """Gradient-boosted trees for a numeric target, with the parameters of `lightgbm.LGBMRegressor`."""
+
+    alpha: float = 0.9
+    tweedie_variance_power: float = 1.5
+
+    _objectives = tuple(REGRESSION_LOSSES)
+
+    def predict(
+        self, X: Any, raw_score: bool = False, *, num_iteration: int | None = None, pred_contrib: bool = False
+    ) -> np.ndarray:
+        """With `pred_contrib`, each feature's SHAP value and then the mean, which add up to the raw score."""
+        return self._predict(X, raw_score, num_iteration, pred_contrib)
+
+    def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
+        """The predictions after each round."""
+        return self._staged_predictions(X)
+
+    def _loss(self) -> Loss:
+        kind = REGRESSION_LOSSES[self.objective or "regression"]
+        if kind == QUANTILE and self.alpha >= 1:
+            raise ConfigError(f"alpha must be below 1 for the quantile loss; got {self.alpha}.")
+        return Loss(kind, self.alpha if kind in (HUBER, QUANTILE) else self.tweedie_variance_power)
+
+    def _read_target(self, y: Any, n_rows: int) -> np.ndarray:
+        y = target_column(y, n_rows).astype(np.float64, copy=False)
+        self._loss().check_target(y)
+        return y
+
+    _learn_target = _read_target
+
+    def _weigh(self, y: np.ndarray, weight: np.ndarray) -> np.ndarray:
+        return weight
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class BoosterClassifier(ClassifierMixin, _Booster):
+    """Gradient-boosted trees for classes, with the parameters of `lightgbm.LGBMClassifier`."""
+
+    class_weight: str | Mapping[Any, float] | None = None
+    multi_strategy: str = "one_output_per_tree"
+
+    _objectives = ("binary", "multiclass")
+
+    def predict(
+        self, X: Any, raw_score: bool = False, *, num_iteration: int | None = None, pred_contrib: bool = False
+    ) -> np.ndarray:
+        """With `pred_contrib`, for each output in turn, each feature's SHAP value and then the mean."""
+        result = self._predict(X, raw_score, num_iteration, pred_contrib)
+        return result if raw_score or pred_contrib else self.classes_[result.argmax(axis=1)]
+
+    def predict_proba(
+        self, X: Any, raw_score: bool = False, *, num_iteration: int | None = None, pred_contrib: bool = False
+    ) -> np.ndarray:
+        return self._predict(X, raw_score, num_iteration, pred_contrib)
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        return self.predict(X, raw_score=True)
+
+    def staged_predict_proba(self, X: Any) -> Iterator[np.ndarray]:
+        """The probabilities after each round."""
+        return self._staged_predictions(X)
+
+    def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
+        return (self.classes_[stage.argmax(axis=1)] for stage in self._staged_predictions(X))
+
+    def _loss(self) -> Loss:
+        if self.objective == "binary" and len(self.classes_) > 2:
+            raise ConfigError(f"objective='binary' needs two classes; the target has {len(self.classes_)}.")
+        return Loss(SOFTMAX if self._n_outputs > 1 else LOGISTIC, n_outputs=self._n_outputs)
+
+    def _learn_target(self, y: Any, n_rows: int) -> np.ndarray:
+        places = self._learn_classes(y, n_rows)
+        if len(self.classes_) < 2:
+            raise DataError(
+                f"The target must have two or more classes; it has one class, {self.classes_[0]}."
+            )
+        return places
+
+    def _read_target(self, y: Any, n_rows: int) -> np.ndarray:
+        y = target_column(y, n_rows)
+        places = pd.Index(self.classes_).get_indexer(y)
+        if (places < 0).any():
+            raise DataError(f"eval_set holds the class {y[places.argmin()]}, which the training rows lack.")
+        return places
+
+    def _weigh(self, y: np.ndarray, weight: np.ndarray) -> np.ndarray:
+        return self._weigh_classes(y, weight)
+
+
+def _validation_parts(pairs: Any, weights: Any, init_scores: Any) -> Iterator[tuple[Any, Any, Any]]:
+    pairs = [pairs] if isinstance(pairs, tuple) and not isinstance(pairs[0], tuple) else pairs or []
+    weights, init_scores = (
+        [None] * len(pairs) if given is None else given for given in (weights, init_scores)
+    )
+    if not len(pairs) == len(weights) == len(init_scores):
+        raise ConfigError("eval_sample_weight and eval_init_score must have one entry for each eval_set.")
+    return zip(pairs, weights, init_scores, strict=True)

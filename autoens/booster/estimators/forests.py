@@ -1,0 +1,209 @@
+"""CART, random forests and extra trees, with scikit-learn's parameter names."""
+
+import math
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.metrics import accuracy_score, r2_score
+
+from autoens.booster.boosting.losses import SQUARED, Loss
+from autoens.booster.estimators.base import TreeEstimator, row_weights, target_column
+from autoens.booster.estimators.parameters import check_parameters
+from autoens.booster.forest.training import Forest
+from autoens.booster.forest.workspace import Settings
+from autoens.booster.shap import contributions
+from autoens.booster.state import State, require
+from autoens.booster.threads import count_threads
+from autoens.deadline import Deadline
+from autoens.errors import ConfigError
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class _AveragedTrees(TreeEstimator):
+    max_depth: int | None = None
+    max_leaf_nodes: int | None = None
+    max_features: str | float | None = None
+    min_samples_split: float = 2
+    min_samples_leaf: float = 1
+    random_state: int | np.random.RandomState | None = None
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        categorical_feature: Any = "auto",
+        deadline: Deadline | None = None,
+    ) -> Self:
+        """Once the `deadline` has passed no tree is begun, but the first is always grown."""
+        self._validate_params()
+        bins = self._learn_bins(X, categorical_feature)
+        y, weight = self._learn_target(y, row_weights(sample_weight, len(bins)))
+        settings = self._settings(int(np.count_nonzero(weight)))
+        forest = Forest(
+            bins, np.ascontiguousarray(y, np.float64), weight / weight.mean(), self._n_outputs, settings
+        )
+        self.trees_ = forest.grow(deadline or Deadline())
+        self.stopped_by_deadline_ = len(self.trees_) < settings.n_trees
+        if self.oob_score:
+            self._score_out_of_bag(forest.out_of_bag(self.trees_), y, weight)
+        return self
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each feature's share of the fall in impurity."""
+        gains = self._sum_by_feature(self._fitted_trees(), self.trees_.gain)
+        return gains / (gains.sum() or 1)
+
+    def _validate_params(self) -> None:
+        check_parameters(self._parameters())
+
+    def _settings(self, n_rows: int) -> Settings:
+        if not self.bootstrap and (self.oob_score or self.max_samples is not None):
+            raise ConfigError("oob_score and max_samples need bootstrap=True.")
+        n_features = self.n_features_in_
+        by_name: dict[Any, Any] = {
+            "sqrt": math.isqrt(n_features),
+            "log2": int(math.log2(n_features)),
+            None: n_features,
+        }
+        max_features = by_name.get(self.max_features, self.max_features)
+        return Settings(
+            n_trees=self.n_estimators,
+            n_draws=_count(self.max_samples or 1.0, n_rows, round) if self.bootstrap else None,
+            max_features=_count(max_features, n_features, math.floor),
+            max_depth=self.max_depth if self.max_depth and self.max_depth > 0 else None,
+            max_leaves=self.max_leaf_nodes,
+            min_split_rows=_count(self.min_samples_split, n_rows, math.ceil),
+            min_leaf_rows=_count(self.min_samples_leaf, n_rows, math.ceil),
+            random_cuts=self.splitter == "random",
+            seed=self._seed(default=secrets.randbits(63)),
+            n_threads=self._n_threads,
+        )
+
+    @property
+    def _n_threads(self) -> int:
+        return count_threads(self.n_jobs or 1)
+
+    def _mean_of_trees(self, X: Any) -> np.ndarray:
+        return self._sum_of_trees(X, len(self._fitted_trees())) / len(self.trees_)
+
+    def _contributions(self, X: Any) -> np.ndarray:
+        shares = contributions(self._fitted_trees(), self._bins(X), self._n_threads)
+        return shares.reshape(len(shares), -1) / len(self.trees_)
+
+    def _restore(self, state: State) -> None:
+        super()._restore(state)
+        require(len(self.trees_) > 0, "there are none")
+
+
+def _count(amount: Any, whole: int, rounded: Any) -> int:
+    """A whole number is a count, and a fraction is a share of `whole`."""
+    return max(int(amount if isinstance(amount, Integral) else rounded(amount * whole)), 1)
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class _Tree(_AveragedTrees):
+    splitter: str = "best"
+
+    n_estimators, bootstrap, max_samples, oob_score, n_jobs = 1, False, None, False, 1
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class _Forest(_AveragedTrees):
+    n_estimators: int = 100
+    bootstrap: bool = True
+    max_samples: float | None = None
+    oob_score: bool = False
+    n_jobs: int | None = None
+
+    splitter = "best"
+
+
+class _Regressor(RegressorMixin, _AveragedTrees):
+    def predict(self, X: Any, *, pred_contrib: bool = False) -> np.ndarray:
+        """With `pred_contrib`, each feature's SHAP value and then the mean, which add up to the prediction."""
+        return self._contributions(X) if pred_contrib else self._mean_of_trees(X)[:, 0]
+
+    def _learn_target(self, y: Any, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        y = target_column(y, len(weight)).astype(np.float64)
+        Loss(SQUARED).check_target(y)
+        return y, weight
+
+    def _score_out_of_bag(self, means: np.ndarray, y: np.ndarray, weight: np.ndarray) -> None:
+        self.oob_prediction_, known = means[:, 0], ~np.isnan(means[:, 0])
+        self.oob_score_ = r2_score(y[known], means[known, 0], sample_weight=weight[known])
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class _Classifier(ClassifierMixin, _AveragedTrees):
+    class_weight: str | Mapping[Any, float] | None = None
+
+    def predict_proba(self, X: Any, *, pred_contrib: bool = False) -> np.ndarray:
+        """With `pred_contrib`, SHAP values and then the mean, for each class in turn, or for the second of two."""
+        return self._contributions(X) if pred_contrib else self._probabilities(self._mean_of_trees(X))
+
+    def predict(self, X: Any) -> np.ndarray:
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    def _probabilities(self, means: np.ndarray) -> np.ndarray:
+        means = means.clip(0, 1)
+        return means if self._n_outputs > 1 else np.hstack([1 - means, means])[:, : len(self.classes_)]
+
+    def _learn_target(self, y: Any, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        places = self._learn_classes(y, len(weight))
+        return places, self._weigh_classes(places, weight)
+
+    def _score_out_of_bag(self, means: np.ndarray, y: np.ndarray, weight: np.ndarray) -> None:
+        self.oob_decision_function_, known = self._probabilities(means), ~np.isnan(means[:, 0])
+        likeliest = self.oob_decision_function_[known].argmax(axis=1)
+        self.oob_score_ = accuracy_score(y[known], likeliest, sample_weight=weight[known])
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class DecisionTreeRegressor(_Regressor, _Tree):
+    """One CART tree, fully grown by default."""
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class DecisionTreeClassifier(_Classifier, _Tree):
+    """One CART tree, fully grown by default."""
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class RandomForestRegressor(_Regressor, _Forest):
+    """Trees on bootstrap samples, each split the best among a third of the features."""
+
+    max_features: str | float | None = 1 / 3
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class RandomForestClassifier(_Classifier, _Forest):
+    """Trees on bootstrap samples, each split the best among the square root of the number of features."""
+
+    max_features: str | float | None = "sqrt"
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class ExtraTreesRegressor(RandomForestRegressor):
+    """A forest whose trees see every row and try one random cut for each feature drawn."""
+
+    bootstrap: bool = False
+
+    splitter = "random"
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class ExtraTreesClassifier(RandomForestClassifier):
+    """A forest whose trees see every row and try one random cut for each feature drawn."""
+
+    bootstrap: bool = False
+
+    splitter = "random"

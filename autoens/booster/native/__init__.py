@@ -1,0 +1,1 @@
+"""What the kernels need from numba and LLVM. Nothing here knows about trees."""

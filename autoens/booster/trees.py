@@ -1,0 +1,163 @@
+"""The one format for fitted trees.
+
+A tree is its splits in the order in which they were made. All rows start in leaf 0, and split `s` moves
+the rows of its `leaf` that go right into the new leaf `s + 1`:
+
+    split 0 divides leaf 0          (0)
+    split 1 divides leaf 1         /   \\
+    split 2 divides leaf 0      (2)     (1)
+                                / \\     / \\
+                        leaves 0   3   1   2
+
+Any list in which split `s` divides one of the leaves 0 to `s` is a valid tree, so a stored one is easy to check.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from autoens.booster.native.jit import kernel
+from autoens.booster.native.memory import read_only
+from autoens.booster.rules import N_NUMERIC_RULES, NUMERIC_SETS, SET_BYTES
+from autoens.booster.state import State, require, stored_array
+
+BY_SET = N_NUMERIC_RULES  # the rule of a growing split that carries its own set of codes
+GROWN_SPLIT = np.dtype(
+    [("leaf", "i4"), ("column", "i4"), ("rule", "i4"), ("gain", "f8"), ("right_codes", "u1", SET_BYTES)],
+    align=True,
+)
+COLUMN, RULE, LEFT, RIGHT = range(4)  # the fields of a node
+
+
+class Grown(NamedTuple):
+    """Trees as the grower writes them, end to end."""
+
+    n_splits: np.ndarray  # [tree]
+    splits: np.ndarray  # GROWN_SPLIT
+    values: np.ndarray  # [leaf, output]
+    covers: np.ndarray  # [leaf]: how much of the training data reached it
+
+    @classmethod
+    def allocate(cls, n_trees: int, max_leaves: int, width: int) -> "Grown":
+        room = n_trees * max_leaves
+        return cls(
+            np.zeros(n_trees, np.int64), np.empty(room, GROWN_SPLIT), np.empty((room, width)), np.empty(room)
+        )
+
+    def to_trees(self, n_outputs: int) -> "Trees":
+        """A compact copy, after which the buffers can be written again."""
+        splits = self.splits[: self.n_splits.sum()]
+        n_leaves = len(splits) + len(self.n_splits)
+        rule = splits["rule"].copy()
+        by_set = np.flatnonzero(rule == BY_SET)
+        rule[by_set] += np.arange(len(by_set), dtype=np.int32)
+        return Trees(
+            n_outputs=n_outputs,
+            n_splits=self.n_splits.copy(),
+            leaf=splits["leaf"].copy(),
+            column=splits["column"].copy(),
+            rule=rule,
+            gain=splits["gain"].copy(),
+            level_sets=splits["right_codes"][by_set],
+            values=self.values[:n_leaves].copy(),
+            covers=self.covers[:n_leaves].copy(),
+        )
+
+
+class Linked(NamedTuple):
+    """Trees as the predictor reads them."""
+
+    first_split: np.ndarray  # [tree + 1]; a tree's first leaf is its first split plus its number
+    nodes: np.ndarray  # int32 [split, field]; a child is a split, or the complement (~) of a leaf
+    leaf: np.ndarray
+    sets: np.ndarray  # [rule, SET_BYTES]
+    values: np.ndarray
+    covers: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Trees:
+    """Trees whose leaf values add up. With one value a leaf, tree `t` feeds output `t % n_outputs`."""
+
+    n_outputs: int
+    n_splits: np.ndarray  # [tree]
+    leaf: np.ndarray  # this and the next three: [split]
+    column: np.ndarray
+    rule: np.ndarray
+    gain: np.ndarray
+    level_sets: np.ndarray  # [rule - N_NUMERIC_RULES, SET_BYTES]
+    values: np.ndarray  # [leaf, 1 or n_outputs]
+    covers: np.ndarray  # [leaf]
+
+    def __len__(self) -> int:
+        return len(self.n_splits)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    @classmethod
+    def join(cls, parts: Sequence["Trees"]) -> Self:
+        names = list(cls.__dataclass_fields__)[1:]
+        joined = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+        by_set = joined["rule"] >= N_NUMERIC_RULES
+        joined["rule"][by_set] = N_NUMERIC_RULES + np.arange(by_set.sum())
+        return cls(parts[0].n_outputs, **joined)
+
+    def head(self, n_trees: int) -> "Trees":
+        n_splits = self.n_splits[:n_trees].sum()
+        by_split = (array[:n_splits] for array in (self.leaf, self.column, self.rule, self.gain))
+        level_sets = self.level_sets[: (self.rule[:n_splits] >= N_NUMERIC_RULES).sum()]
+        by_leaf = (array[: n_splits + n_trees] for array in (self.values, self.covers))
+        return Trees(self.n_outputs, self.n_splits[:n_trees], *by_split, level_sets, *by_leaf)
+
+    @cached_property
+    def linked(self) -> Linked:
+        first_split = np.concatenate([[0], self.n_splits.cumsum()])
+        nodes = np.empty((len(self.leaf), 4), np.int32)
+        nodes[:, COLUMN], nodes[:, RULE] = self.column, self.rule
+        _link(first_split, read_only(self.leaf), np.empty(self.n_splits.max(initial=0) + 1, np.int32), nodes)
+        sets = np.concatenate([NUMERIC_SETS, self.level_sets])
+        return Linked(*map(read_only, (first_split, nodes, self.leaf, sets, self.values, self.covers)))
+
+    def to_state(self) -> State:
+        return self.__getstate__()
+
+    @classmethod
+    def from_state(cls, state: State, n_columns: int) -> Self:
+        n_outputs, total = int(state["n_outputs"]), len(state["leaf"])
+        n_splits = stored_array(state, "n_splits", np.int64, (None,), within=(0, total))
+        require(n_splits.sum() == total, "the trees' sizes do not add up")
+        place_in_tree = np.arange(total) - np.repeat(n_splits.cumsum() - n_splits, n_splits)
+        level_sets = stored_array(state, "level_sets", np.uint8, (None, SET_BYTES))
+        finite = np.finfo(np.float64)
+        values = stored_array(
+            state, "values", np.float64, (total + len(n_splits), None), (finite.min, finite.max)
+        )
+        require(n_outputs >= 1 and values.shape[1] in (1, n_outputs), "the leaves do not fit the outputs")
+        return cls(
+            n_outputs=n_outputs,
+            n_splits=n_splits,
+            leaf=stored_array(state, "leaf", np.int32, (total,), within=(0, place_in_tree)),
+            column=stored_array(state, "column", np.int32, (total,), within=(0, n_columns - 1)),
+            rule=stored_array(state, "rule", np.int32, (total,), (0, N_NUMERIC_RULES + len(level_sets) - 1)),
+            gain=stored_array(state, "gain", np.float64, (total,)),
+            level_sets=level_sets,
+            values=values,
+            covers=stored_array(state, "covers", np.float64, (len(values),), within=(0, finite.max)),
+        )
+
+
+@kernel
+def _link(first_split: np.ndarray, leaf: np.ndarray, next_node: np.ndarray, nodes: np.ndarray) -> None:
+    """Going backwards, `next_node` holds the split that next divides each leaf, or the leaf itself."""
+    for tree in range(first_split.size - 1):
+        start, stop = first_split[tree], first_split[tree + 1]
+        for number in range(stop - start + 1):
+            next_node[number] = ~(start + tree + number)
+        for split in range(stop - 1, start - 1, -1):
+            nodes[split, LEFT] = next_node[leaf[split]]
+            nodes[split, RIGHT] = next_node[split - start + 1]
+            next_node[leaf[split]] = split

@@ -1,0 +1,1 @@
+"""Benchmarks of the tree engine beside its peers. docs/benchmarks.md has the commands and the figures."""
