@@ -8,6 +8,7 @@ from typing import Literal, get_args
 import numpy as np
 import pyarrow as pa
 
+from autoens.data.bulk import read_dates, read_numbers
 from autoens.data.cells import Cells
 from autoens.data.frames import counted, fold, place
 from autoens.data.levels import LevelIndex, spell
@@ -25,6 +26,7 @@ TYPES: dict[str, tuple[Role, Style]] = {
     **{f"number_{style}": ("number", style) for style in RIVALS["number"]},
     **{f"date_{style}": ("date", style) for style in (*RIVALS["date"], "ymd")},
 }
+BULK = 500  # values, from which Arrow is quicker than Python
 MICROSECONDS = {"date": 86_400e6, "time": 3_600e6}  # in the unit of each role
 
 
@@ -89,15 +91,22 @@ class Column:
             ticks = pa.array(series).cast(
                 pa.timestamp("us") if kind == "M" else pa.duration("us"), safe=False
             )
-        elif self.role == "date" and not self.missing:
+        elif self.role == "date":
             ticks = cells.plain(pa.timestamp("us")) or cells.plain(pa.timestamp("us", "UTC"))
         return None if ticks is None else np.asarray(ticks.cast(pa.int64())) / MICROSECONDS[self.role]
 
     def readings(self, values: list[object]) -> np.ndarray:
         """Each value as each of the rival styles reads it, in two rows. Blanks are NaN in both."""
-        present = [None if self.missing and self.is_missing(value) else value for value in values]
-        rows = [[read(value) for value in present] for read in self.readers]
-        return np.array([rows[0], rows[-1]], dtype=float)
+        if self.missing:
+            values = [None if self.is_missing(value) else value for value in values]
+        readings = np.full((2, len(values)), np.nan)
+        if len(values) > BULK and self.role in RIVALS:
+            texts = pa.array([value if isinstance(value, str) else None for value in values], pa.string())
+            read_all = read_numbers if self.role == "number" else read_dates
+            readings[:] = [read_all(texts, style) for style in RIVALS[self.role]]
+        rest = np.flatnonzero(np.isnan(readings).all(axis=0))
+        readings[:, rest] = [[read(values[at]) for at in rest.tolist()] for read in self.readers]
+        return readings
 
     def unread(self, cells: Cells, readings: np.ndarray) -> np.ndarray:
         """Marks the distinct values that are neither readable nor blank."""
@@ -140,10 +149,11 @@ class Column:
         return fold(value) in markers or self.is_missing(value)
 
     def without_sentinels(self, values: np.ndarray) -> np.ndarray:
-        """Declared numbers match by value, so that -200 covers -200,0 too."""
-        if self.role != "number" or not self.missing:
+        """Declared numbers and dates match by value, so that -200 covers -200,0 too."""
+        if not self.missing or self.role not in RIVALS:
             return values
-        return np.where(np.isin(values, [read_number(text) for text in self.missing]), np.nan, values)
+        read = self.readers[self.style == "mdy"]
+        return np.where(np.isin(values, [read(text) for text in self.missing]), np.nan, values)
 
     @cached_property
     def readers(self) -> list[Callable[[object], float]]:

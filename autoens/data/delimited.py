@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from itertools import islice
 from typing import NamedTuple
@@ -12,10 +13,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
+from autoens.data.frames import place
 from autoens.data.limits import check_limit, check_shape
 from autoens.errors import DataError
 
 SAMPLE_ROWS, SAMPLE_CHARACTERS = 100, 10_000
+
+Notes = tuple[str, ...]
 
 
 class Grid(NamedTuple):
@@ -23,7 +27,7 @@ class Grid(NamedTuple):
 
     cells: pd.DataFrame
     fields: np.ndarray  # how many each row had
-    notes: tuple[str, ...] = ()
+    notes: Notes = ()
 
 
 class Text(NamedTuple):
@@ -44,15 +48,19 @@ def read_delimited(text: Text, source: str) -> Grid:
     sample = "".join(lines)[:SAMPLE_CHARACTERS]
     if "\0" in sample:
         raise DataError(f"{source} holds NUL bytes, so it is not a text table. Save it as CSV in UTF-8.")
-    dialect = Sniffer().sniff(sample, delimiters=list(",;\t|"))
+    # Only " quotes here. Left in, the other marks that the sniffer knows would tie with it.
+    dialect = Sniffer().sniff(re.sub(r"['~\\]", "", sample), delimiters=list(",;\t|"))
     if dialect is None:
         raise DataError(f"The separator of {source} is unclear. Save it with commas, semicolons or tabs.")
     separator = dialect.delimiter or "\x1f"  # A file of one column has none.
     widths = Counter(map(len, csv.reader(lines, delimiter=separator)))
     check_limit(source, max(widths), "columns")
-    cells, fields = _split(text, separator, widths, block_size=max(2**21, 200 * max(map(len, lines))))
-    cells.index = _line_numbers(text, source, separator, cells)
-    return Grid(cells, fields)
+    try:
+        cells, fields = _split(text, separator, widths, block_size=max(2**21, 200 * max(map(len, lines))))
+    except pa.ArrowInvalid as error:
+        raise DataError(f"{source} has a row of over 2 MB, or a quote that is never closed.") from error
+    cells.index, notes = _line_numbers(text, source, separator, cells)
+    return Grid(cells, fields, notes)
 
 
 def _split(
@@ -91,19 +99,21 @@ def _split(
     return cells, fields
 
 
-def _line_numbers(text: Text, source: str, separator: str, cells: pd.DataFrame) -> pd.Index:
-    """The line on which each row starts. A row of several lines must owe that to proper quoting."""
+def _line_numbers(text: Text, source: str, separator: str, cells: pd.DataFrame) -> tuple[pd.Index, Notes]:
+    """The line on which each row starts. A row of several lines may be the work of a stray quote."""
     content = text.content
     if b'"' not in content or content.count(b"\n") + (not content.endswith(b"\n")) == len(cells):
-        return pd.RangeIndex(1, len(cells) + 1, name="line")
+        return pd.RangeIndex(1, len(cells) + 1, name="line"), ()
     counts = (pc.count_substring(pa.array(cells[at], pa.large_string()), "\n") for at in cells)
     breaks = np.sum([count.fill_null(0) for count in counts], axis=0)
-    starts, lines = np.cumsum(breaks + 1) - breaks, list(text.lines())
-    for start, count in zip(starts[breaks > 0], breaks[breaks > 0], strict=True):
+    starts, lines = pd.Index(np.cumsum(breaks + 1) - breaks, name="line"), list(text.lines())
+    suspect = np.zeros(len(cells), dtype=bool)
+    for row in np.flatnonzero(breaks):
+        own = lines[starts[row] - 1 : starts[row] + breaks[row]]
         try:
-            next(csv.reader(lines[start - 1 : start + count], delimiter=separator, strict=True))
+            width = len(next(csv.reader(own, delimiter=separator, strict=True)))
         except csv.Error:
-            raise DataError(
-                f"Line {start} of {source} opens a quote that swallows the lines below."
-            ) from None
-    return pd.Index(starts, name="line")
+            raise DataError(f"Line {starts[row]} of {source} opens a quote that is not closed.") from None
+        suspect[row] = width > 2 and all(line.count(separator) == width - 1 for line in own)
+    note = f"A quote on {place(starts, suspect)} joins lines that look like rows; they count as one row."
+    return starts, (note,) if suspect.any() else ()

@@ -45,7 +45,10 @@ def as_series(values: Any) -> pd.Series:
 
 def tidy(text: object) -> str:
     """Text without its padding, and with one form for each accented letter."""
-    return unicodedata.normalize("NFC", str(text)).strip().strip("\ufeff\u200b")
+    padded = unicodedata.normalize("NFC", str(text))
+    if padded.startswith(' "') and padded.endswith('"'):  # After `, ` a parser leaves the quotes in.
+        padded = padded[2:-1]
+    return padded.strip().strip("\ufeff\u200b")
 
 
 def fold(text: object) -> str:

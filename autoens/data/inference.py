@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from autoens.data.cells import PROBE, Cells
-from autoens.data.column import MEANINGS, AmbiguousError, Column, Role, Style, find_proofs, is_twofold
+from autoens.data.column import MEANINGS, RIVALS, AmbiguousError, Column, Role, Style, find_proofs, is_twofold
 from autoens.data.frames import listing
 from autoens.data.levels import find_levels, spell
 from autoens.data.spellings import TRUTH, UNIT, is_value, short_year
@@ -82,7 +82,7 @@ def _as_plain(column: Column, cells: Cells, declared: bool, nearby: frozenset[St
         text = pa.array(cells.series)
         if whole and not declared and _may_be_codes(text, values):
             return None
-        proven = frozenset(find_proofs("number", column.readings(text[:PROBE].to_pylist())))
+        proven = frozenset(find_proofs("number", column.readings(text[:8].to_pylist())))
         if values.dtype.kind == "f" and not proven and _may_be_grouped(text, values, nearby):
             return None
     # Among whole numbers, a comma can only group digits.
@@ -109,7 +109,8 @@ def _may_be_grouped(text: pa.ChunkedArray, values: np.ndarray, nearby: frozenset
 
 def _as_spelled(column: Column, cells: Cells, declared: bool, nearby: frozenset[Style]) -> Inferred | None:
     """The column in its candidate role, or None if too many of its values are something else."""
-    if not declared and not _could_be(column, cells):
+    allowed = 0 if column.role == "boolean" else min(max(5, len(cells) // 100), 100)
+    if not declared and not _could_be(column, cells, allowed):
         return None
     if column.role == "date":
         column = replace(column, first_year=_first_year(cells.values, column.style))
@@ -117,9 +118,10 @@ def _as_spelled(column: Column, cells: Cells, declared: bool, nearby: frozenset[
     strays, readable = column.unread(cells, readings), ~np.isnan(readings).all(axis=0)
     if strays.any():
         rare = cells.counts[strays].sum() <= 0.02 * cells.counts[readable].sum()
-        if not rare and readable.sum() < 10 * strays.sum():
-            if not declared:
-                return None
+        tolerable = rare or readable.sum() >= 10 * strays.sum()
+        if not declared and (not tolerable or strays.sum() > allowed):
+            return None
+        if not tolerable:
             raise DataError(
                 f"Column {column.name!r} must hold {column.role}s, but has {cells.cite(strays)}. "
                 "List such values in data.missing, or change data.types."
@@ -139,16 +141,15 @@ def _as_spelled(column: Column, cells: Cells, declared: bool, nearby: frozenset[
     return Inferred(column, values, tuple(notes), proven)
 
 
-def _could_be(column: Column, cells: Cells) -> bool:
-    """Whether few enough distinct values speak against the role. Stops at the first one too many."""
-    allowed = 0 if column.role == "boolean" else np.clip(len(cells) // 100, 5, 100)
-    for value in cells:
-        if column.role == "number" and isinstance(value, str) and CODE.fullmatch(value):
+def _could_be(column: Column, cells: Cells, allowed: int) -> bool:
+    """Dismisses a role cheaply: by codes, or by more strays than allowed among the first values."""
+    for value in islice(cells, 500):
+        allowed -= all(isnan(read(value)) for read in column.readers) and not column.is_blank(value)
+        if allowed < 0:
             return False
-        if all(isnan(read(value)) for read in column.readers) and not column.is_blank(value):
-            allowed -= 1
-            if allowed < 0:
-                return False
+    if column.role == "number":
+        codes = (value for value in cells if isinstance(value, str) and CODE.fullmatch(value))
+        return all(map(column.is_missing, codes))
     if column.role == "boolean":  # F alone may be a sex, and N a direction.
         words = {str(value).casefold() for value in cells.values} & TRUTH.keys()
         return len({TRUTH[word] for word in words}) == 2 or any(len(word) > 2 for word in words)
@@ -158,31 +159,30 @@ def _could_be(column: Column, cells: Cells) -> bool:
 def _with_style(
     column: Column, cells: Cells, readings: np.ndarray, nearby: frozenset[Style], notes: list[str]
 ) -> Column:
-    """Takes the style that the column proves, else the one that its neighbours do."""
+    """Takes the style that the column proves, else the one that is likely, which is told."""
     proofs, twofold = find_proofs(column.role, readings), is_twofold(readings)
-    if len(proofs) == 1:
-        return replace(column, style=next(iter(proofs)))
     if proofs:
-        return column
+        return replace(column, style=next(iter(proofs))) if len(proofs) == 1 else column
     if not twofold.any():
         return replace(column, style="point") if column.role == "number" else column
-    family: set[Style] = {"point", "comma"} if column.role == "number" else {"dmy", "mdy"}
-    styles = family & nearby
+    rivals = set(RIVALS[column.role])
+    styles = rivals & nearby
     if column.role == "number":
         texts = [str(cells.values[at]) for at in np.flatnonzero(twofold)]
-        grouping: Style = "point" if "," in texts[0] else "comma"
-        # What writes 1.250 as a fraction also writes 950.000, never 950; and prices have no third decimal.
+        commas = sum("," in text for text in texts)
+        if 0 < commas < len(texts):
+            return column
+        # What writes a fraction as 1.250 also writes 950.000, never 950; and dollars have no third decimal.
         bare = (np.abs(readings[0][~twofold]) >= 100).any()
-        if (bare and any(text.endswith("0") for text in texts)) or "$" in texts[0]:
-            styles = {grouping}
-        elif grouping == "comma" and styles != {"comma"}:
+        if any((bare and text.endswith("0")) or ("$" in text and commas) for text in texts):
+            styles = {"point" if commas else "comma"}
+        elif not commas and styles != {"comma"}:
             styles = {"point"}
             if not bare:
                 return replace(column, style="point")
     if len(styles) != 1:
         return column
-    style = styles.pop()
-    other = (family - {style}).pop()
+    (style,), (other,) = styles, rivals - styles
     notes.append(
         f"Column {column.name!r} has {cells.cite(twofold)}, read as in a file with {MEANINGS[style]}. "
         f"If that is wrong, set the column to {column.role}_{other} in data.types."

@@ -4,9 +4,12 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from autoens.data.cells import Cells
 from autoens.data.column import Column
@@ -16,7 +19,7 @@ from autoens.data.inference import infer_column
 from autoens.data.levels import spell
 from autoens.data.limits import check_shape
 from autoens.data.schema import Schema
-from autoens.data.spellings import BLANKS, is_value, read_number
+from autoens.data.spellings import BLANKS, is_number, is_value, read_number
 from autoens.errors import DataError
 
 HEAD = 60  # rows in which to look for the header
@@ -31,45 +34,51 @@ class RawTable:
     notes: tuple[str, ...]  # what was left out or renamed, and why
 
 
+class Head(NamedTuple):
+    """The first rows that are not empty."""
+
+    rows: list[Row]
+    fields: np.ndarray
+    positions: np.ndarray  # in the grid
+
+
 def find_table(grid: Grid, source: str, schema: Schema | None, header: bool | None) -> RawTable:
     cells, notes = grid.cells, list(grid.notes)
     empty = _matching(cells, [""] * cells.shape[1])
-    filled_rows = np.flatnonzero(~empty)[:HEAD]
-    check_shape(source, len(filled_rows), 1)
-    head = _texts(cells, filled_rows)
-    first, named = _find_start(head, grid.fields[filled_rows], schema, header)
-    start, row = filled_rows[first], np.arange(len(cells))
-    width = _width(head[first:], grid.fields[filled_rows[first:]], named)
+    positions = np.flatnonzero(~empty)[:HEAD]
+    check_shape(source, len(positions), 1)
+    head = Head(_texts(cells, positions), grid.fields[positions], positions)
+    first, named = _find_start(head, schema, header)
+    start, top = positions[first], head.rows[first]
+    width = int(head.fields[first] if named else np.bincount(head.fields[first:]).argmax())
 
-    repeated = np.zeros_like(empty)
+    titles, body, repeated, total = (np.zeros_like(empty) for _ in range(4))
+    titles[:start] = ~empty[:start]
     if named:
-        repeated[start + 1 :] = _matching(cells.iloc[start + 1 :], head[first])
-    body = (row >= start + named) & ~empty & ~repeated
+        repeated[start + 1 :] = _matching(cells.iloc[start + 1 :], top)
+    body[start + named :] = ~(empty | repeated)[start + named :]
     remarks = _remarks(grid, body, width)
-    data = body & ~remarks
-    check_shape(source, data.sum(), width)
-    _refuse_long_rows(cells.iloc[:, width:], data, source, width)
-    if schema is None and _is_total(cells, data):
-        total = row == np.flatnonzero(data)[-1]
-        data &= ~total
-        notes.append(f"Left out the totals row on {place(cells.index, total)}.")
-    for rows, what in [
-        ((row < start) & ~empty, "title row"),
-        (empty, "empty row"),
-        (repeated, "repeated header"),
-        (remarks, "footer or comment row"),
-    ]:
-        if rows.any():
-            notes.append(f"Left out {counted(rows.sum(), what)}: {place(cells.index, rows)}.")
+    rows = np.flatnonzero(body & ~remarks)
+    check_shape(source, len(rows), width)
+    _refuse_long_rows(cells.iloc[:, width:], body & ~remarks, source, width)
+    if schema is None and _is_total(cells, rows):
+        total[rows[-1]], rows = True, rows[:-1]
+    for what, marked in {
+        "title row": titles,
+        "empty row": empty,
+        "repeated header": repeated,
+        "footer or comment row": remarks,
+        "totals row": total,
+    }.items():
+        if marked.any():
+            notes.append(f"Left out {counted(marked.sum(), what)}: {place(cells.index, marked)}.")
 
-    names = _names(head[first][:width], notes) if named else _positions(width, schema, notes)
-    kept = np.flatnonzero(data)
-    rows_kept = slice(kept[0], kept[-1] + 1) if kept[-1] - kept[0] < len(kept) else kept  # A slice is free.
-    frame = cells.iloc[rows_kept, :width].set_axis(names, axis=1)
-    if named:
-        frame = _without_junk(frame, head[first], notes)
-    if (short := data & (grid.fields < frame.shape[1])).any():
-        notes.append(f"Too few fields on {place(cells.index, short)}; the last columns count as blank there.")
+    kept = slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] < len(rows) else rows  # A slice copies nothing.
+    frame = cells.iloc[kept, :width]
+    frame.columns = _names(top[:width], notes) if named else _positions(width, schema, notes)
+    frame = _without_junk(frame, top, notes) if named else frame
+    if (short := grid.fields[kept] < frame.shape[1]).any():
+        notes.append(f"Too few fields on {place(frame.index, short)}; the last columns count as blank there.")
     return RawTable(frame, tuple(notes))
 
 
@@ -82,36 +91,46 @@ def _texts(cells: pd.DataFrame, rows: np.ndarray) -> list[Row]:
 def _matching(cells: pd.DataFrame, texts: Row) -> np.ndarray:
     """Marks the rows that read as `texts`. Most tables have none, which their first columns show."""
     marked = np.ones(len(cells), dtype=bool)
-    for position, text in zip(cells.columns, texts, strict=True):
-        column = (cells[position] if marked.all() else cells[position][marked]).astype("str")
-        same = column.str.strip().eq(text)
-        marked[marked] = same if text else same | column.isna()
+    for (_, column), text in zip(cells.items(), texts, strict=True):
+        candidates = pa.array(column.astype("str") if column.dtype == object else column, pa.large_string())
+        candidates = candidates if marked.all() else candidates.filter(marked)
+        marked[marked] = pc.equal(pc.utf8_trim_whitespace(candidates), text).fill_null(not text)
         if not marked.any():
             break
     return marked
 
 
-def _find_start(
-    head: list[Row], fields: np.ndarray, schema: Schema | None, header: bool | None
-) -> tuple[int, bool]:
+def _find_start(head: Head, schema: Schema | None, header: bool | None) -> tuple[int, bool]:
     """The table's first row, and whether that row holds the names."""
+    rows = head.rows
     if schema is not None and header is not False:
         known = set(map(fold, schema.names))
-        hits = [len(known.intersection(map(fold, row))) for row in head]
+        hits = [len(known.intersection(map(fold, row))) for row in rows]
         if schema.positional:
-            header = bool(header) or head[0][: len(known)] == list(schema.names)
+            header = bool(header) or rows[0][: len(known)] == list(schema.names)
         elif max(hits):
             return int(np.argmax(hits)), True
-    filled = np.array([sum(map(bool, row)) for row in head])
     if header is False:
-        return int(np.argmax(fields > np.median(fields) / 2)), False
-    first = int(np.argmax(filled > np.median(filled[len(head) // 2 :]) / 2))
-    # A title may fill most of a narrow table; a fuller row of names below it gives it away.
-    columns = _value_columns(head[len(head) // 2 :])
-    for at in range(first + 1, min(len(head) - 1, first + 10)):
-        if filled[at] > filled[first:at].max() and columns and all(_is_word(head[at][c]) for c in columns):
-            first = at
-    return first, header or _holds_names(head[first], head[first + 1 :])
+        return int(np.argmax(head.fields > np.median(head.fields) / 2)), False
+    first = _below_titles(head)
+    return first, header or _holds_names(rows[first], rows[first + 1 :])
+
+
+def _below_titles(head: Head) -> int:
+    """Most titles fill few cells. The rest have names below them that fill more, or follow a gap."""
+    # The first cell counts as filled, since an index column has no name.
+    filled, late = np.array([1 + sum(map(bool, row[1:])) for row in head.rows]), 2 * len(head.rows) // 3
+    first = int(np.argmax(filled > np.median(filled[late:]) / 2))
+    columns = _value_columns(head.rows[late:])
+    for at in range(first + 1, min(len(filled) - 1, first + 10)):
+        after_gap = bool(columns) and head.positions[at] > head.positions[at - 1] + 1
+        fuller = filled[at] + after_gap > filled[first:at].max()
+        if columns:
+            are_names = head.rows[at] != head.rows[first] and all(_is_word(head.rows[at][c]) for c in columns)
+        else:
+            are_names = head.fields[at] > head.fields[first]
+        first = at if fuller and are_names else first
+    return first
 
 
 def _is_word(text: str) -> bool:
@@ -131,6 +150,8 @@ def _holds_names(row: Row, below: list[Row]) -> bool:
     columns = _value_columns(below)
     if not below or any(_is_word(row[at]) for at in columns):
         return True
+    if any(is_value(row[at]) and not is_number(row[at]) and is_number(below[0][at]) for at in columns):
+        return True  # Dates above amounts.
     words = [at for at, text in enumerate(row) if _is_word(text)]
     recurring = sum(any(other[at] == row[at] for other in below) for at in words)
     if not columns:
@@ -145,10 +166,6 @@ def _enumerates(row: Row, columns: list[int]) -> bool:
     if len(numbers) and np.isin(numbers, range(1900, 2100)).all():
         return all(step > 0 for step in steps)
     return len(numbers) > 2 and len(steps) == 1 and steps.pop() >= 1
-
-
-def _width(head: list[Row], fields: np.ndarray, named: bool) -> int:
-    return int(fields[0] if named else np.bincount(fields).argmax())
 
 
 def _remarks(grid: Grid, body: np.ndarray, width: int) -> np.ndarray:
@@ -171,9 +188,8 @@ def _refuse_long_rows(beyond: pd.DataFrame, data: np.ndarray, source: str, width
         )
 
 
-def _is_total(cells: pd.DataFrame, data: np.ndarray) -> bool:
+def _is_total(cells: pd.DataFrame, rows: np.ndarray) -> bool:
     """Whether the last row sums up the others. Its label is not enough: Total is also a company."""
-    rows = np.flatnonzero(data)
     if len(rows) < 3:
         return False
     *above, last = _texts(cells, rows[-HEAD:])

@@ -60,8 +60,7 @@ def _typed(inferred: Inferred, cells: pd.Series) -> np.ndarray | pd.api.extensio
         blank = np.isnan(values)
         return pd.arrays.BooleanArray(values == 1, blank) if blank.any() else values == 1
     if column.role in MICROSECONDS:
-        # A float of days is exact to about a microsecond; rounding to ten gives whole seconds back.
-        ticks = np.round(values * MICROSECONDS[column.role], -1)
+        ticks = np.rint(values * MICROSECONDS[column.role])
         return ticks.astype("datetime64[us]" if column.role == "date" else "timedelta64[us]")
     became_float = values.dtype.kind == "f" and cells.dtype.kind != "f"
     if became_float and is_whole(values) and np.abs(values).max() < 2**53:

@@ -17,7 +17,7 @@ import numpy as np
 BLANK_LEVELS = frozenset({"", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"})
 BLANKS = BLANK_LEVELS | {
     *("-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", ".", ".."),
-    *("n.a.", "nat", "nil", "none", "missing", "unknown", "(blank)"),
+    *("n.a.", "nat", "nil", "none", "missing", "unknown", "(blank)", "0000-00-00"),
 }
 TRUTH = {
     **dict.fromkeys(("true", "t", "yes", "y", "ja", "oui", "sí", "si", "sim", "wahr", "vrai"), 1.0),
@@ -67,6 +67,7 @@ _DATE = re.compile(
     rf"(?:(?:t|,? ){_CLOCK} ?(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?)?"
 )
 _COMPACT_DATE = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:\.0)?")
+_LONG_YEAR = re.compile(r"\d{4}")
 EPOCH = datetime(1970, 1, 1)
 DAY = timedelta(days=1)
 
@@ -126,17 +127,20 @@ def read_date(cell: object, style: str = "dmy", first_year: int = 1950) -> float
 
 def short_year(cell: object, style: str) -> int | None:
     """The year of a date that gives only its last two digits."""
-    if match := _match_date(cell):
+    if not _LONG_YEAR.search(str(cell)[:11]) and (match := _match_date(cell)):
         with suppress(ValueError):
             year = _date_fields(match, style)[0]
             return int(year) if len(year) == 2 else None
     return None
 
 
+def is_number(cell: object) -> bool:
+    return not (isnan(read_number(cell)) and isnan(read_number(cell, "comma")))
+
+
 def is_value(cell: object) -> bool:
     """Whether the cell is a number, a date or a time in any style, as opposed to a word."""
-    readings = read_number(cell), read_number(cell, "comma"), read_date(cell), read_date(cell, "mdy")
-    return not all(map(isnan, (*readings, read_time(cell))))
+    return is_number(cell) or not all(map(isnan, (read_date(cell), read_date(cell, "mdy"), read_time(cell))))
 
 
 def _match_date(cell: object) -> re.Match[str] | None:
@@ -151,7 +155,11 @@ def _date_fields(match: re.Match[str], style: str) -> tuple[str, str, str]:
     starts_with_year = first.isdigit() and len(first) == 4
     if middle is None:  # A month, as in 2024-03, 03/2024 or March 2024; 2024.03 is a number.
         year, month = (first, last) if starts_with_year else (last, first)
-        if len(year) != 4 or (month.isdigit() and (len(month) != 2 or set("., ") & set(match[0]))):
+        if (
+            len(year) != 4
+            or year[:2] not in ("19", "20")
+            or (month.isdigit() and (len(month) != 2 or set("., ") & set(match[0])))
+        ):
             raise ValueError
         return year, month, "1"
     if starts_with_year or (style == "ymd" and len(last) <= 2):
