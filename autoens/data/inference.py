@@ -16,8 +16,8 @@ import pyarrow.compute as pc
 from autoens.data.cells import PROBE, Cells
 from autoens.data.column import MEANINGS, RIVALS, AmbiguousError, Column, Role, Style, find_proofs, is_twofold
 from autoens.data.frames import listing
-from autoens.data.levels import find_levels, spell
-from autoens.data.spellings import TRUTH, UNIT, is_value, short_year
+from autoens.data.levels import are_booleans, find_levels, spell
+from autoens.data.spellings import UNIT, is_value, short_year
 from autoens.errors import DataError
 
 ROLE_OF_KIND: dict[str, Role] = {"b": "boolean", "M": "date", "m": "time", **dict.fromkeys("iufc", "number")}
@@ -77,16 +77,20 @@ def _as_plain(column: Column, cells: Cells, declared: bool, nearby: frozenset[St
     column = replace(column, style="point", marks=".")
     if (values := column.read_whole(cells)) is None:
         return None
-    whole, proven = is_whole(values), frozenset[Style]()
+    pointed, proven = not is_whole(values), frozenset[Style]()
     if cells.series.dtype.kind == "O":
         text = pa.array(cells.series)
-        if whole and not declared and _may_be_codes(text, values):
+        if not pointed and not declared and _may_be_codes(text, values):
             return None
         proven = frozenset(find_proofs("number", column.readings(text[:8].to_pylist())))
-        if values.dtype.kind == "f" and not proven and _may_be_grouped(text, values, nearby):
-            return None
+        if values.dtype.kind == "f" and not proven:
+            # 1.250 may be more than a thousand, if the file has decimal commas or the column has 950.
+            points = np.asarray(pc.match_substring(text, ".").fill_null(False))
+            if points.any() and ("comma" in nearby or (np.abs(values[~points]) >= 100).any()):
+                return None
+            pointed |= bool(points.any())
     # Among whole numbers, a comma can only group digits.
-    column = replace(column, marks="," if whole and not proven else ".")
+    column = replace(column, marks="." if pointed or proven else ",")
     return Inferred(column, column.without_sentinels(values), proven=proven)
 
 
@@ -99,12 +103,6 @@ def is_whole(values: np.ndarray) -> bool:
 def _may_be_codes(text: pa.ChunkedArray, values: np.ndarray) -> bool:
     starts_with_zero = pc.sum(pc.starts_with(text, "0")).as_py() or 0
     return bool(starts_with_zero > np.count_nonzero(values == 0) or (values >= 10**15).any())
-
-
-def _may_be_grouped(text: pa.ChunkedArray, values: np.ndarray, nearby: frozenset[Style]) -> bool:
-    """Whether 1.250 could be more than a thousand: the file has decimal commas, or the column has 950."""
-    pointed = np.asarray(pc.match_substring(text, ".").fill_null(False))
-    return bool(pointed.any() and ("comma" in nearby or (np.abs(values[~pointed]) >= 100).any()))
 
 
 def _as_spelled(column: Column, cells: Cells, declared: bool, nearby: frozenset[Style]) -> Inferred | None:
@@ -150,10 +148,7 @@ def _could_be(column: Column, cells: Cells, allowed: int) -> bool:
     if column.role == "number":
         codes = (value for value in cells if isinstance(value, str) and CODE.fullmatch(value))
         return all(map(column.is_missing, codes))
-    if column.role == "boolean":  # F alone may be a sex, and N a direction.
-        words = {str(value).casefold() for value in cells.values} & TRUTH.keys()
-        return len({TRUTH[word] for word in words}) == 2 or any(len(word) > 2 for word in words)
-    return True
+    return column.role != "boolean" or are_booleans(value for value in cells if not column.is_blank(value))
 
 
 def _with_style(

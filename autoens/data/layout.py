@@ -150,6 +150,8 @@ def _holds_names(row: Row, below: list[Row]) -> bool:
     columns = _value_columns(below)
     if not below or any(_is_word(row[at]) for at in columns):
         return True
+    if not row[0] and [other[0] for other in below[:2]] in (["0", "1"], ["1", "2"]):
+        return True  # The index that pandas and R write has no name.
     if any(is_value(row[at]) and not is_number(row[at]) and is_number(below[0][at]) for at in columns):
         return True  # Dates above amounts.
     words = [at for at, text in enumerate(row) if _is_word(text)]

@@ -21,6 +21,16 @@ def spell(value: object) -> str:
     return str(value)
 
 
+def are_booleans(texts: Iterable[object]) -> bool:
+    """Whether all are ways to say yes or no. Letters must make a pair: F may be a sex, and N north."""
+    folded = set(map(fold, texts))
+    letters = {text for text in folded if len(text) == 1 and text.isalpha()}
+    paired = letters <= {"y", "n"} or letters <= {"t", "f"}
+    return (
+        paired and (len(letters) != 1 or len(folded) > 1) and not any(map(isnan, map(read_boolean, folded)))
+    )
+
+
 def find_levels(cells: Cells, is_missing: Callable[[object], bool]) -> tuple[tuple[str, ...], str]:
     """The levels, commonest first, and a phrase that tells of the spellings merged, if any were."""
     counts: Counter[str] = Counter()
@@ -31,10 +41,11 @@ def find_levels(cells: Cells, is_missing: Callable[[object], bool]) -> tuple[tup
     codes = sum(len(text) == 2 and text.isalpha() and text.isupper() for text in counts)
     keep = {"NA"} if codes > max(1, len(counts) / 2) else set()
 
+    texts = [text for text in counts if fold(text) not in BLANK_LEVELS or text in keep]
+    key = read_boolean if are_booleans(texts) else _key
     spellings = defaultdict(list)
-    for text in sorted(counts, key=lambda text: (-counts[text], text)):
-        if fold(text) not in BLANK_LEVELS or text in keep:
-            spellings[_key(text)].append(text)
+    for text in sorted(texts, key=lambda text: (-counts[text], text)):
+        spellings[key(text)].append(text)
     levels, merged = Counter[str](), []
     for first, *others in spellings.values():
         levels[first] = counts[first]
@@ -55,9 +66,10 @@ class LevelIndex:
     def __init__(self, levels: Sequence[str]) -> None:
         self._exact = {level: code for code, level in enumerate(levels)}
         self._folded = {_key(level): code for level, code in reversed(self._exact.items())}
+        self._meaning = read_boolean if are_booleans(levels) else _number_or_date
         self._meant: dict[float, float] = {}
         for level, code in self._exact.items():
-            if not isnan(value := _meaning(level)):
+            if not isnan(value := self._meaning(level)):
                 self._meant[value] = nan if value in self._meant else code
 
     def codes(self, values: Iterable[object]) -> np.ndarray:
@@ -69,17 +81,17 @@ class LevelIndex:
             return self._exact[text]
         if (key := _key(text)) in self._folded:
             return self._folded[key]
-        return self._meant.get(_meaning(text), nan) if self._meant else nan
+        return self._meant.get(self._meaning(text), nan) if self._meant else nan
 
 
 def _key(text: str) -> str:
     return fold(text).removesuffix(".")
 
 
-def _meaning(text: str) -> float:
-    """One value for 007, 7 and 7.0; for yes, true and 1; for a date however it is spelled."""
+def _number_or_date(text: str) -> float:
+    """One value for 007, 7 and 7.0, and one for a date however it is spelled."""
     if sum(map(str.isdigit, text)) <= 15:  # Longer codes would collide as floats.
-        for value in read_boolean(text), read_number(text), read_number(text, "comma"):
+        for value in read_number(text), read_number(text, "comma"):
             if not isnan(value):
                 return value
     day = read_date(text)

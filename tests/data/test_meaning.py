@@ -83,6 +83,7 @@ def test_times_are_hours_and_booleans_are_bits():
         ("x", [f"C-{row}" for row in range(30)], "id"),
         ("x", [f"it was number {row} of many" for row in range(30)], "text"),
         ("x", ["1", "2", "3", "4+"] * 9, "category"),
+        ("x", ["Y", "N", "F"], "category"),
         ("x", ["F", "F", "F"], "category"),
         ("x", ["yes", "no", "unknown"], "category"),
         ("x", [None, "n/a", " "], "empty"),

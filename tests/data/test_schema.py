@@ -83,7 +83,7 @@ def test_any_name_works_and_is_kept():
 
 
 def test_unseen_levels_are_blank_and_counted():
-    matrix, notes = SCHEMA.encode(TRAIN.assign(sex=["X", "X", None], active=["yes", "maybe", "no"]))
+    matrix, notes = SCHEMA.encode(TRAIN.assign(sex=["X", "0", None], active=["yes", "maybe", "no"]))
     assert_array_equal(matrix[:, [0, 4]], [[np.nan, 1], [np.nan, np.nan], [np.nan, 0]])
     assert "'sex' has 2 rows of a level not seen" in notes[0]
     assert "'active' has 1 row of a level not seen" in notes[1]

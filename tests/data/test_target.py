@@ -59,6 +59,10 @@ def test_spellings_are_merged_and_blanks_are_counted():
     assert target.notes[1] == "Left out 2 rows with a blank target: rows 4, 5."
 
 
+def test_ways_to_say_yes_are_one_class():
+    assert Target.infer(["Yes", "Yes", "Y", "true", "No", "No", "0"]).classes == ("No", "Yes")
+
+
 def test_a_file_target_is_spelled_as_the_rest_of_its_file(saved):
     frame = read_raw(saved("x;litres;kind\n1,5;25.461;1\n2,5;8.972;0\n3,5;9.001;1\n")).frame
     schema = Schema.infer(frame, aside=["litres", "kind"])
