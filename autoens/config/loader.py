@@ -1,0 +1,120 @@
+"""Hydra's composition, with the rules that it does not give for free.
+
+The rules live in a config loader, so that a run, each job of a sweep, `--cfg` and the Python
+estimators all see the same config. Hydra 1.3 has no public hook there, hence the pinned version.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra._internal.config_repository import IConfigRepository
+from hydra._internal.utils import create_config_search_path
+from hydra.core.config_search_path import SearchPathQuery
+from hydra.core.default_element import ResultDefault
+from hydra.errors import HydraException, MissingConfigException
+from hydra.types import RunMode
+from omegaconf import DictConfig
+from omegaconf.errors import OmegaConfBaseException
+from yaml import YAMLError
+
+from autoens.errors import ConfigError, did_you_mean
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel holds conf/ inside the package; a checkout holds it beside.
+CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
+GROUPS = frozenset(folder.name for folder in CONF.iterdir() if folder.is_dir())
+PRIMARY = "config"
+
+
+class Loader(ConfigLoaderImpl):
+    def __init__(self, user_folder: Path | None = None) -> None:
+        search_path = create_config_search_path(f"file://{CONF}")
+        if user_folder is not None:
+            if not user_folder.is_dir():
+                raise ConfigError(f"The config folder {str(user_folder)!r} does not exist.")
+            user_folder = user_folder.resolve()
+            # Hydra wants its schema source last.
+            search_path.prepend(
+                "command-line", f"file://{user_folder}", anchor=SearchPathQuery(provider="schema")
+            )
+        super().__init__(search_path)
+        self._user_folder = user_folder if user_folder != CONF else None
+        self._chosen_groups: frozenset[str] = frozenset()
+
+    def load_configuration(
+        self,
+        config_name: str | None,
+        overrides: list[str],
+        run_mode: RunMode,
+        from_shell: bool = True,
+        validate_sweep_overrides: bool = True,
+    ) -> DictConfig:
+        self._chosen_groups = GROUPS.intersection(override.partition("=")[0] for override in overrides)
+        opened = [step for override in overrides for step in _open(override)]
+        return super().load_configuration(config_name, opened, run_mode, from_shell, validate_sweep_overrides)
+
+    def _compose_config_from_defaults_list(
+        self, defaults: list[ResultDefault], repo: IConfigRepository
+    ) -> DictConfig:
+        for default in defaults:
+            self._refuse_shadowing(f"{default.config_path}.yaml")
+        experiments = [default for default in defaults if str(default.config_path).startswith("experiment/")]
+        groups = [default for default in defaults if default not in experiments]
+        config = super()._compose_config_from_defaults_list(groups, repo)
+        for experiment in experiments:
+            if experiment.package:
+                raise ConfigError(f"{experiment.config_path}.yaml must begin with '# @package _global_'.")
+            self._overlay(config, super()._compose_config_from_defaults_list([experiment], repo))
+        return config
+
+    def _overlay(self, config: DictConfig, experiment: DictConfig) -> None:
+        for group in self._chosen_groups:
+            experiment.pop(group, None)
+        if "learners" in experiment:
+            config.pop("learners", None)
+        for key in ("ensemble", "baseline"):
+            if isinstance(experiment.get(key), DictConfig) and "kind" in experiment[key]:
+                config.pop(key, None)
+        config.merge_with(experiment)
+
+    def _refuse_shadowing(self, file: str) -> None:
+        if self._user_folder and (self._user_folder / file).exists() and (CONF / file).exists():
+            raise ConfigError(f"{self._user_folder / file} has the name of a built-in file. Rename it.")
+
+
+def _open(override: str) -> list[str]:
+    """Open mappings need no `+`. The settings' types catch a mistyped key, and offer the nearest."""
+    key = override.partition("=")[0]
+    if key in GROUPS or key.startswith(("+", "~", "hydra.")) or "/" in key or "@" in key:
+        return [override]
+    # Hydra would merge a search space, or one of its ranges, into the one that it is meant to replace.
+    return [f"++{key}=null", f"++{override}"] if "search" in key.split(".")[1:][-2:] else [f"++{override}"]
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Turn the errors of Hydra, OmegaConf and YAML into a `ConfigError` of one line."""
+    try:
+        yield
+    except MissingConfigException as error:
+        group, _, name = str(error.missing_cfg_file).rpartition("/")
+        options = error.options or []
+        raise ConfigError(
+            f"There is no {group or 'config'} named {name!r}.{did_you_mean(name, options)}"
+            + (f" Choose from: {', '.join(options)}." if options else "")
+        ) from error
+    except (HydraException, OmegaConfBaseException, YAMLError) as error:
+        raise ConfigError(_one_line(error)) from error
+
+
+def _one_line(error: Any) -> str:
+    if isinstance(error, YAMLError):
+        return f"Invalid YAML: {' '.join(str(error).split())}"
+    if override := getattr(error, "override", None):
+        return f"Cannot read {override.lstrip('+')!r}. Write key=value, and quote a value with special signs."
+    lines = (str(part or "").partition("\n")[0] for part in (error, error.__cause__))
+    hint = " Add -m to sweep, or write a list as [a,b]." if "--multirun" in str(error) else ""
+    return ": ".join(filter(None, lines)).replace("++", "").rstrip(".") + f".{hint}"

@@ -1,0 +1,42 @@
+# Every key below can be set on the command line: budget.seconds=300 data.path=train.csv
+# Every folder beside this file is a group, chosen by name: ensemble=stack experiment=tabular
+defaults:
+  - _self_
+  - data: file
+  - validation: kfold
+  - learners: default
+  - search: tpe
+  - ensemble: blend
+  - executor: threads
+  - tracking: mlflow
+  - experiment: null
+  # autoens prints its own messages and writes its own config.yaml.
+  - override hydra/job_logging: none
+
+command: fit  # fit, or predict
+model: null   # predict: the model folder of a run
+output: null  # predict: the scored file to write
+
+task: auto    # auto, binary, multiclass or regression
+metric: auto  # auto is roc_auc, log_loss or rmse, by task
+seed: 0
+n_jobs: -1    # threads; -1 is every core that the process may use
+
+budget:
+  seconds: 60   # for the whole run; null is no clock, and then the run repeats exactly
+  trials: null  # candidates to try at most
+
+# What the ensemble is compared with, on the same folds. null skips the comparison.
+baseline:
+  kind: lightgbm
+  share: 3  # of time, on the scale of the learners' shares
+  search: {}
+  start: [{learning_rate: 0.1, num_leaves: 31}]
+
+hydra:
+  output_subdir: null
+  run:
+    dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S.%f}
+  sweep:
+    dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S.%f}
+    subdir: ${hydra.job.num}

@@ -1,0 +1,2 @@
+defaults: [tpe, _self_]
+sampler: random
