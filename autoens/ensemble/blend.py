@@ -1,0 +1,40 @@
+"""Greedy ensemble selection (Caruana et al., 2004)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from autoens.deadline import Deadline
+from autoens.ensemble.dataset import Truth
+from autoens.metrics import Loss
+
+
+@dataclass(frozen=True)
+class Blend:
+    """A weighted mean of the members' predictions."""
+
+    weights: np.ndarray
+
+    @classmethod
+    def fit(
+        cls, predictions: Sequence[np.ndarray], truth: Truth, loss: Loss, deadline: Deadline, *, rounds: int
+    ) -> Self:
+        """Add the candidate that lowers the loss most, `rounds` times over; keep the best blend seen."""
+        residuals = np.stack([loss.residual(truth.y, predicted) for predicted in predictions])
+        shares = truth.shares
+        total, picks, losses = np.zeros_like(residuals[0]), [], []
+        for size in range(1, rounds + 1):
+            tried = [loss.penalty((total + residual) / size) @ shares for residual in residuals]
+            picks.append(np.argmin(tried))
+            losses.append(min(tried))
+            total += residuals[picks[-1]]
+            if deadline.expired():
+                break
+        size = int(np.argmin(losses)) + 1
+        return cls(np.bincount(picks[:size], minlength=len(predictions)) / size)
+
+    def __call__(self, predictions: Sequence[np.ndarray]) -> np.ndarray:
+        blended = np.tensordot(self.weights, predictions, axes=1)
+        return blended / blended.sum(axis=1, keepdims=True) if blended.ndim == 2 else blended

@@ -1,0 +1,164 @@
+"""Fit one candidate on every fold, and predict each row from the fold that did not see it."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import wait
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from autoens.deadline import Deadline
+from autoens.ensemble.dataset import Dataset
+from autoens.ensemble.member import Candidate, Member, predict
+from autoens.events import Status
+from autoens.execution import Workers
+from autoens.learners import LEARNERS
+from autoens.metrics import Loss
+
+_FITTING_PART = 0.85  # of the time left; the rest is for predicting
+_OVERRUN = 2.0  # times its allowance, after which a fold that cannot stop early is given up
+_GRACE_SECONDS = 0.25
+_CHUNK_ROWS = 1024  # predicted between two looks at the clock
+
+
+@dataclass(frozen=True)
+class Limits:
+    deadline: Deadline = field(default_factory=Deadline)
+    fold_seconds: float = math.inf  # a fit stops growing after this long
+    required: bool = False  # hurry, but never give up: the run has no other model
+
+
+@dataclass
+class CrossFit:
+    """How a candidate fared. Only a complete one has a member and predictions."""
+
+    status: Status = "complete"
+    detail: str = ""
+    seconds: float = 0.0
+    predict_seconds: float = 0.0  # the part of `seconds` that went on predicting every row once
+    cut_short: bool = False
+    rounds: int | None = None
+    member: Member | None = None
+    predictions: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class _FoldFit:
+    estimator: Any
+    predictions: np.ndarray | None  # a boosted fit predicts later, when its last round is known
+    loss: float
+    seconds: float
+    predict_seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class CrossFitter:
+    data: Dataset
+    loss: Loss
+    workers: Workers
+
+    def __call__(
+        self, candidate: Candidate, limits: Limits, prune: Callable[[float], bool] = lambda loss: False
+    ) -> CrossFit:
+        """The first fold runs alone, and `prune` judges its loss; then the others run side by side."""
+        result, started = CrossFit(), time.perf_counter()
+        try:
+            fits = self._run_folds(candidate, [0], limits)
+            if prune(fits[0].loss):
+                return CrossFit("pruned", seconds=fits[0].seconds)
+            fits += self._run_folds(candidate, range(1, len(self.data.folds)), limits)
+            self._gather(candidate, fits, result)
+        except TimeoutError:
+            return CrossFit("timed out", seconds=time.perf_counter() - started)
+        except Exception as error:  # whatever a learner raises costs only its own candidate
+            cause = " ".join(f"{type(error).__name__}: {error}".split())
+            return CrossFit("failed", cause, time.perf_counter() - started)
+        return result
+
+    def _run_folds(self, candidate: Candidate, indices: Sequence[int], limits: Limits) -> list[_FoldFit]:
+        futures = [self.workers.pool.submit(self._fit_fold, candidate, index, limits) for index in indices]
+        patience = math.inf if limits.required else limits.deadline.remaining() + _GRACE_SECONDS
+        wait(futures, None if patience == math.inf else patience, return_when="FIRST_EXCEPTION")
+        for future in futures:
+            future.cancel()
+        for future in futures:  # a fold's own error says more than its siblings' cancellation
+            if future.done() and not future.cancelled():
+                future.result()
+        if not all(future.done() and not future.cancelled() for future in futures):
+            raise TimeoutError
+        return [future.result() for future in futures]
+
+    def _fit_fold(self, candidate: Candidate, index: int, limits: Limits) -> _FoldFit:
+        learner, fold, truth = LEARNERS[candidate.kind], self.data.folds[index], self.data.truth
+        view, train, valid = self.data.views[learner.view], truth[fold.train], truth[fold.valid]
+        started = time.perf_counter()
+        give_up = Deadline() if limits.required else Deadline(_OVERRUN * limits.fold_seconds, limits.deadline)
+        if give_up.expired():
+            raise TimeoutError
+        seed = int(np.random.SeedSequence([candidate.seed, index]).generate_state(1)[0] >> 1)
+        estimator = learner.build(truth.classify, candidate.params, seed)
+        arguments = {"sample_weight": train.weight, "deadline": self._fit_deadline(index, limits)}
+        if learner.boosted:
+            weights = None if valid.weight is None else [valid.weight]
+            evaluation = {"eval_set": [(view[fold.valid], valid.y)], "eval_sample_weight": weights}
+            estimator.fit(view[fold.train], train.y, **arguments, **evaluation)
+            loss = float(np.min(estimator.validation_losses_))
+            return _FoldFit(estimator, None, loss, time.perf_counter() - started)
+        estimator.fit(view[fold.train], train.y, **arguments)
+        fitted = time.perf_counter()
+        predictions = _predict_rows(estimator, view, fold.valid, give_up)
+        loss, now = self.loss(valid.y, predictions, valid.weight), time.perf_counter()
+        return _FoldFit(estimator, predictions, loss, now - started, now - fitted)
+
+    def _fit_deadline(self, index: int, limits: Limits) -> Deadline:
+        """The fold's allowance, less where waiting for a worker has eaten the later folds' time."""
+        waves = math.ceil((len(self.data.folds) - max(index, 1)) / self.workers.count) + (index == 0)
+        fair = _FITTING_PART * limits.deadline.remaining() / waves
+        return Deadline(min(limits.fold_seconds, fair), within=limits.deadline)
+
+    def _gather(self, candidate: Candidate, fits: list[_FoldFit], result: CrossFit) -> None:
+        started, learner = time.perf_counter(), LEARNERS[candidate.kind]
+        estimators = tuple(fit.estimator for fit in fits)
+        if learner.boosted:
+            result.rounds = _pool_rounds(estimators)
+        view = self.data.views[learner.view]
+        parts = [
+            _predict_rows(fit.estimator, view, fold.valid, Deadline())
+            if fit.predictions is None
+            else fit.predictions
+            for fit, fold in zip(fits, self.data.folds, strict=True)
+        ]
+        result.member, result.predictions = Member(candidate, estimators), np.concatenate(parts)
+        result.cut_short = any(getattr(estimator, "stopped_by_deadline_", False) for estimator in estimators)
+        late = time.perf_counter() - started
+        result.seconds = late + sum(fit.seconds for fit in fits)
+        result.predict_seconds = late + sum(fit.predict_seconds for fit in fits)
+
+
+def _pool_rounds(estimators: Sequence[Any]) -> int:
+    """Stop all folds at the round that is best for them together.
+
+    Each fold's own best round would flatter the very rows that it was chosen on.
+    """
+    curves = [np.asarray(estimator.validation_losses_) for estimator in estimators]
+    longest = max(map(len, curves))
+    pooled = sum(np.pad(curve, (0, longest - len(curve)), mode="edge") for curve in curves)
+    rounds = longest if estimators[0].early_stopping_rounds is None else int(np.argmin(pooled)) + 1
+    for estimator, curve in zip(estimators, curves, strict=True):
+        estimator.keep_rounds(min(rounds, len(curve)))
+    return rounds
+
+
+def _predict_rows(estimator: Any, view: Any, rows: np.ndarray, deadline: Deadline) -> np.ndarray:
+    chunks = []
+    for start in range(0, len(rows), _CHUNK_ROWS):
+        if start and deadline.expired():
+            raise TimeoutError
+        chunks.append(predict(estimator, view[rows[start : start + _CHUNK_ROWS]]))
+    predictions = np.concatenate(chunks)
+    if not np.isfinite(predictions).all():
+        raise FloatingPointError("the predictions hold NaN or infinity")
+    # Probabilities take half the memory as float32; amounts may need all their digits.
+    return predictions.astype(np.float32 if predictions.ndim == 2 else np.float64)

@@ -1,0 +1,70 @@
+"""Stacking with a linear meta-learner whose coefficients cannot be negative (Breiman, 1996)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import softmax
+
+from autoens.deadline import Deadline
+from autoens.ensemble.dataset import Truth
+from autoens.learners.descent import descend, softmax_loss
+from autoens.metrics import Loss
+
+_FLOOR = 1e-6  # a member that is sure and wrong must not have a veto
+
+
+@dataclass(frozen=True)
+class Stack:
+    """One coefficient per member, and one intercept per class.
+
+    Classes are combined as log-probabilities, so the coefficients can also sharpen or soften them.
+    For two classes this is logistic regression on the members' logits.
+    """
+
+    weights: np.ndarray
+    intercept: np.ndarray
+
+    @classmethod
+    def fit(
+        cls, predictions: Sequence[np.ndarray], truth: Truth, loss: Loss, deadline: Deadline, *, l2: float
+    ) -> Self:
+        """Maximises the likelihood, whatever the run's `loss`: softmax for classes, normal for amounts."""
+        inputs, y, shares = _inputs(predictions), truth.y, truth.shares
+        centre, scale = 0.0, 1.0
+        if not truth.classify:  # in units of the best member's error, `l2` means the same on any table
+            centre = shares @ y
+            scale = np.sqrt((np.square(inputs[:, 0] - y) @ shares).min()) or 1.0
+            inputs, y = (inputs - centre) / scale, (y - centre) / scale
+        count, outputs, rows = inputs.shape
+        prior = np.concatenate([np.full(count, 1 / count), np.zeros(outputs)])
+        flat = inputs.reshape(count, -1)
+
+        def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
+            scores = (point[:count].astype(flat.dtype) @ flat).reshape(outputs, rows) + point[count:, None]
+            penalties, slopes = softmax_loss(scores, y) if truth.classify else _squared_loss(scores, y)
+            slopes *= shares
+            gradient = np.concatenate([flat @ slopes.astype(flat.dtype).ravel(), slopes.sum(axis=1)])
+            pull = l2 / rows * (point - prior)
+            return shares @ penalties + pull @ (point - prior) / 2, gradient + pull
+
+        bounds = [(0.0, None)] * count + [(None, None)] * outputs
+        weights, intercept = np.split(descend(objective, prior, deadline, bounds), [count])
+        return cls(weights, scale * intercept + centre * (1 - weights.sum()))
+
+    def __call__(self, predictions: Sequence[np.ndarray]) -> np.ndarray:
+        scores = np.tensordot(self.weights, _inputs(predictions), axes=1).T + self.intercept
+        return softmax(scores, axis=1) if len(self.intercept) > 1 else scores[:, 0]
+
+
+def _inputs(predictions: Sequence[np.ndarray]) -> np.ndarray:
+    """Members by outputs by rows."""
+    return np.array(
+        [np.log(np.maximum(each.T, _FLOOR)) if each.ndim == 2 else [each] for each in predictions]
+    )
+
+
+def _squared_loss(scores: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    residuals = scores - y
+    return np.square(residuals[0]) / 2, residuals

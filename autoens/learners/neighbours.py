@@ -1,0 +1,90 @@
+"""k-nearest neighbours on the scaled view."""
+
+from numbers import Integral, Real
+from typing import ClassVar, Self
+
+import numpy as np
+from sklearn.base import RegressorMixin
+from sklearn.utils._param_validation import Interval
+
+from autoens.deadline import Deadline
+from autoens.learners.learner import ProbabilityClassifier, StoredEstimator
+
+# Coordinates are rounded to whole steps. Distances are then exact in float32, in whatever order a
+# matrix product sums them, so a row has the same neighbours alone as in any batch.
+_STEPS_PER_UNIT = 32
+_BLOCK_ROWS = 128  # keeps a block of distances in cache
+_PRIOR = 1e-3  # of each probability, so that no class is ever called impossible
+
+
+class _Neighbours(StoredEstimator):
+    _parameter_constraints: ClassVar = {
+        "n_neighbors": [Interval(Integral, 1, None, closed="left")],
+        "power": [Interval(Real, 0, None, closed="left")],
+        "max_rows": [Interval(Integral, 1, None, closed="left"), None],
+    }
+
+    def __init__(
+        self,
+        n_neighbors: int = 5,
+        power: float = 0.0,
+        max_rows: int | None = None,
+        random_state: int | None = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.power = power
+        self.max_rows = max_rows
+        self.random_state = random_state
+
+    def fit(
+        self,
+        X: np.ndarray,
+        y: np.ndarray,
+        sample_weight: np.ndarray | None = None,
+        deadline: Deadline | None = None,
+    ) -> Self:
+        rows = np.random.default_rng(self.random_state).permutation(len(X))[: self.max_rows]
+        self.points_ = _on_grid(X[rows])
+        self.targets_ = self._encode(y)[rows]
+        self.weights_ = np.ones(len(rows)) if sample_weight is None else sample_weight[rows]
+        return self
+
+    def _encode(self, y: np.ndarray) -> np.ndarray:
+        return y
+
+    def _votes(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The targets of each row's neighbours, and their shares of its vote."""
+        queries, count = _on_grid(X), min(self.n_neighbors, len(self.points_))
+        lengths = np.square(self.points_).sum(axis=1)
+        nearest, squared = np.empty((len(X), count), dtype=np.intp), np.empty((len(X), count))
+        for start in range(0, len(X), _BLOCK_ROWS):
+            block = slice(start, start + _BLOCK_ROWS)
+            distances = (-2 * queries[block]) @ self.points_.T
+            distances += lengths
+            nearest[block] = np.argpartition(distances, count - 1, axis=1)[:, :count]
+            squared[block] = np.take_along_axis(distances, nearest[block], axis=1)
+        squared = np.maximum(squared + np.square(queries).sum(axis=1, keepdims=True), 1)
+        votes = self.weights_[nearest] * (squared.min(axis=1, keepdims=True) / squared) ** (self.power / 2)
+        return self.targets_[nearest], votes / votes.sum(axis=1, keepdims=True)
+
+
+class NeighboursClassifier(ProbabilityClassifier, _Neighbours):
+    def _encode(self, y: np.ndarray) -> np.ndarray:
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        return codes
+
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        codes, shares = self._votes(X)
+        proba = np.zeros((len(X), len(self.classes_)))
+        np.add.at(proba, (np.arange(len(X))[:, None], codes), shares)
+        return (1 - _PRIOR) * proba + _PRIOR / len(self.classes_)
+
+
+class NeighboursRegressor(RegressorMixin, _Neighbours):
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        targets, shares = self._votes(X)
+        return (targets * shares).sum(axis=1)
+
+
+def _on_grid(X: np.ndarray) -> np.ndarray:
+    return np.rint(X * _STEPS_PER_UNIT).astype(np.float32)
