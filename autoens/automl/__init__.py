@@ -1,0 +1,1 @@
+"""A run's stages in order, from a file or from Python."""

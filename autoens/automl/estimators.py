@@ -1,0 +1,126 @@
+"""The main job as scikit-learn estimators. They read the same YAML, and write no files."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from autoens.automl.clock import Clock
+from autoens.automl.problem import problem_from_arrays
+from autoens.automl.training import train
+from autoens.config.parse import compose
+from autoens.config.settings import Settings
+from autoens.errors import ConfigError
+from autoens.events import Event, Note
+from autoens.model import Model
+from autoens.search import check_learners
+
+
+class _AutoEnsemble(BaseEstimator):
+    """Search learners within a budget, and combine the best.
+
+    Parameters
+    ----------
+    seconds, trials, metric, random_state, n_jobs
+        The keys `budget.seconds`, `budget.trials`, `metric`, `seed` and `n_jobs`. Each that is left
+        unset comes from the YAML. `seconds=None` is no clock: with `trials`, a fit then repeats exactly.
+    overrides
+        Any other keys, as on the command line: `["ensemble=stack", "data.drop=[comment]"]`.
+    config_dir
+        A folder of your own YAML files, as `-cd` on the command line.
+
+    Attributes
+    ----------
+    model_ : the fitted `Model`.
+    scores_ : the estimate of the metric on new rows, its interval, and the gain over the baseline.
+    leaderboard_ : every trial, best first, with its weight.
+    notes_ : what the run decided and found, as the command line would print it.
+    """
+
+    _tasks: tuple[str, ...]  # the first stands for task=auto
+
+    def __init__(
+        self,
+        seconds: float | Literal["auto"] | None = "auto",
+        *,
+        trials: int | None = None,
+        metric: str | None = None,
+        random_state: int | None = None,
+        n_jobs: int | None = None,
+        overrides: Sequence[str] = (),
+        config_dir: str | Path | None = None,
+    ) -> None:
+        self.seconds = seconds
+        self.trials = trials
+        self.metric = metric
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.overrides = overrides
+        self.config_dir = config_dir
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        clock, settings, notes = Clock(), self._settings(), list[str]()
+
+        def listener(event: Event) -> None:
+            if isinstance(event, Note):
+                notes.append(event.text)
+
+        task = self._tasks[0] if settings.task == "auto" else settings.task
+        if task not in self._tasks:
+            raise ConfigError(f"{type(self).__name__} cannot do task={task}.")
+        check_learners(settings)
+        problem = problem_from_arrays(X, y, sample_weight, task, settings, listener)
+        clock.load_kernels(listener)
+        outcome = train(problem, settings, clock.deadline(settings.budget.seconds), listener)
+        self.model_, self.scores_, self.leaderboard_ = outcome.model, outcome.scores, outcome.leaderboard()
+        self.notes_, self.n_features_in_ = notes, problem.table.shape[1]
+        if all(isinstance(name, str) for name in problem.table.columns):
+            self.feature_names_in_ = problem.table.columns.to_numpy(dtype=object)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self._fitted().predict(X)
+
+    def _fitted(self) -> Model:
+        check_is_fitted(self)
+        return self.model_
+
+    def _settings(self) -> Settings:
+        given = {
+            "budget.trials": self.trials,
+            "metric": self.metric,
+            "seed": self.random_state,
+            "n_jobs": self.n_jobs,
+        }
+        overrides = [f"{key}={value}" for key, value in given.items() if value is not None]
+        if self.seconds != "auto":
+            overrides.append(f"budget.seconds={'null' if self.seconds is None else self.seconds}")
+        overrides += [self.overrides] if isinstance(self.overrides, str) else self.overrides
+        return compose(overrides, None if self.config_dir is None else Path(self.config_dir))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
+        tags.non_deterministic = self.seconds is not None
+        return tags
+
+
+class AutoEnsembleClassifier(ClassifierMixin, _AutoEnsemble):
+    __doc__ = _AutoEnsemble.__doc__
+    _tasks = ("classification", "binary", "multiclass")
+
+    @property
+    def classes_(self) -> np.ndarray:
+        return self._fitted().classes_
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return self._fitted().predict_proba(X)
+
+
+class AutoEnsembleRegressor(RegressorMixin, _AutoEnsemble):
+    __doc__ = _AutoEnsemble.__doc__
+    _tasks = ("regression",)

@@ -1,0 +1,76 @@
+"""What a finished run has to show."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from autoens.automl.problem import Problem
+from autoens.metrics import Estimate
+from autoens.model import Model
+from autoens.search import Record
+
+
+@dataclass(frozen=True)
+class Scores:
+    metric: str
+    estimate: Estimate  # from rows that neither fitted the members nor weighed them
+    baseline: float | None
+    gain: Estimate | None  # over the baseline, row for row; above zero is better for any metric
+    test: float | None
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "metric": self.metric,
+            "estimate": self.estimate.value,
+            "interval": [self.estimate.low, self.estimate.high],
+            "baseline": self.baseline,
+            "gain": self.gain and self.gain.value,
+            "gain_interval": self.gain and [self.gain.low, self.gain.high],
+            "test": self.test,
+        }
+
+
+@dataclass(frozen=True)
+class Outcome:
+    problem: Problem
+    record: Record
+    model: Model
+    predictions: np.ndarray  # the ensemble's, out of fold
+    scores: Scores
+
+    def leaderboard(self) -> pd.DataFrame:
+        """Every trial, best first, with its weight in the ensemble."""
+        metric, weights = self.problem.metric, self.model.weights
+        trials = sorted(
+            self.record.trials, key=lambda trial: np.inf if trial.score is None else metric.error(trial.score)
+        )
+        board = pd.DataFrame(
+            {
+                "candidate": trial.name,
+                "learner": trial.learner,
+                "status": trial.status,
+                "score": trial.score,
+                "weight": weights.get(trial.name, 0.0),
+                "seconds": round(trial.seconds, 3),
+                "rounds": trial.rounds,
+                "detail": trial.detail,
+                "params": json.dumps(trial.params),
+            }
+            for trial in trials
+        )
+        return board.astype({"rounds": "Int64"})
+
+    def out_of_fold(self) -> pd.DataFrame:
+        """The ensemble's prediction for each validated row, in the table's order. `row` counts from 0."""
+        problem, data = self.problem, self.problem.data
+        positions = problem.rows.positions[data.validated]
+        known = {
+            "row": positions,
+            "fold": data.validated_fold,
+            "target": problem.target.decode(data.validated_truth.y),
+        }
+        table = self.model.tabulate(problem.table.iloc[positions], self.predictions, known)
+        return table.iloc[np.argsort(positions)].reset_index(drop=True)

@@ -1,0 +1,60 @@
+"""Hand the command line to Hydra, which calls `run_job` once, or once for each job of a sweep."""
+
+import time
+from argparse import Namespace
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from hydra import version
+from hydra._internal.hydra import Hydra
+from hydra.core.hydra_config import HydraConfig
+from hydra.types import RunMode
+from omegaconf import DictConfig
+
+from autoens.cli.job import Job
+from autoens.config.loader import PRIMARY, Loader, plain_errors
+from autoens.config.overrides import quote_text
+from autoens.config.parse import parse, resolve
+from autoens.errors import AutoensError
+
+
+def launch(arguments: Namespace, started: float) -> list[str]:
+    """Gives the errors of the jobs that had one. A job's bad input does not stop the rest of a sweep."""
+    version.setbase("1.3")
+    overrides = [quote_text(override, sweep=arguments.multirun) for override in arguments.overrides]
+    with plain_errors():
+        hydra = Hydra("autoens", Loader(arguments.config_dir))
+        if arguments.cfg:
+            hydra.show_cfg(PRIMARY, overrides, arguments.cfg, package=None, resolve=arguments.resolve)
+            return []
+        if arguments.multirun or hydra.get_mode(PRIMARY, overrides) == RunMode.MULTIRUN:
+            batches = hydra.multirun(PRIMARY, run_job, [*overrides, "hydra.mode=MULTIRUN"])
+            jobs = enumerate(job for batch in batches for job in batch)
+            return [f"job {number}: {job.return_value}" for number, job in jobs if job.return_value]
+        error = hydra.run(PRIMARY, partial(run_job, started=started), overrides).return_value
+        return [error] if error else []
+
+
+def run_job(config: DictConfig, started: float | None = None) -> str | None:
+    """Gives an error that the user can mend, rather than raising it: Hydra would add lines of its own."""
+    started, hydra = started or time.monotonic(), HydraConfig.get()
+    folder = Path(hydra.runtime.output_dir)
+    try:
+        tree = resolve(config)
+        job = Job(parse(tree), tree, list(hydra.overrides.task), folder, started)
+        # Each command imports only what it needs.
+        if job.settings.command == "fit":
+            from autoens.cli.fit import fit
+
+            fit(job)
+        else:
+            from autoens.cli.predict import predict
+
+            predict(job)
+    except (AutoensError, OSError) as error:
+        return str(error)
+    finally:
+        with suppress(OSError):
+            folder.rmdir()  # Hydra makes the folder first; it stays only if the job wrote there
+    return None
