@@ -1,6 +1,6 @@
 """Time and memory of `read_table` beside `pandas.read_csv`, on clean CSV files.
 
-    python experiments/reading.py [--rows 100000 1000000] [--repeats 3]
+    python experiments/reading.py [--rows 100000 1000000] [--repeats 5]
 
 Every reading runs in a process of its own, so that its peak memory is its own. Imports are not timed.
 """
@@ -60,7 +60,7 @@ def measure(read: Callable[[Path], pd.DataFrame], path: Path, warm_up: Path) -> 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, nargs="+", default=[100_000, 1_000_000])
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=5)
     arguments = parser.parse_args()
 
     print("| table | rows | read_csv, s | read_table, s | ratio | read_csv, MB | read_table, MB |")
@@ -72,13 +72,10 @@ def main() -> None:
             write(make, 100, warm_up)
             for rows in arguments.rows:
                 workers.submit(write, make, rows, path).result()
-                (theirs, their_memory), (ours, our_memory) = (
-                    min(
-                        workers.submit(measure, read, path, warm_up).result()
-                        for _ in range(arguments.repeats)
-                    )
-                    for read in (pd.read_csv, read_table)
-                )
+                # The readers take turns, so that a busy spell of the machine slows both.
+                readers = [pd.read_csv, read_table] * arguments.repeats
+                runs = [workers.submit(measure, read, path, warm_up).result() for read in readers]
+                (theirs, their_memory), (ours, our_memory) = min(runs[::2]), min(runs[1::2])
                 print(
                     f"| {make.__name__} | {rows:,} | {theirs:.2f} | {ours:.2f} | {ours / theirs:.2f} "
                     f"| {their_memory:.0f} | {our_memory:.0f} |"

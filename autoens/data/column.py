@@ -51,7 +51,7 @@ class Column:
             hint = did_you_mean(type_name, TYPES) or f" The types are {', '.join(TYPES)}."
             raise DataError(f"data.types gives column {self.name!r} the unknown type {type_name!r}.{hint}")
         role, style = TYPES[type_name]
-        return replace(self, role=role, style=style or self.style, marks=".," if style else self.marks)
+        return replace(self, role=role, style=style or self.style, marks=self.marks + (".," if style else ""))
 
     def encode(self, cells: Cells, notes: list[str]) -> np.ndarray:
         """A float for each row, NaN where it is blank. A cell that cannot be read is an error."""
@@ -85,7 +85,7 @@ class Column:
             numbers = cells.plain(pa.int64())
             if numbers is None and self.style == "point" and "." in self.marks:
                 numbers = cells.plain(pa.float64())
-            return None if numbers is None else np.asarray(numbers)
+            return None if numbers is None else np.array(numbers)  # A copy, as Arrow's memory is read-only.
         ticks = None
         if (self.role, kind) in (("date", "M"), ("time", "m")):
             ticks = pa.array(series).cast(
@@ -137,7 +137,7 @@ class Column:
         )
         raise (DataError if proofs else AmbiguousError)(
             f"Column {self.name!r} has {cells.cite(twofold)}, which can be read in two ways{against}. "
-            f"Spell the column one way, and set its entry in data.types to {choices}."
+            f"{'Spell it one way, and set' if proofs else 'Set'} the column in data.types to {choices}."
         )
 
     def is_missing(self, value: object) -> bool:
@@ -173,7 +173,9 @@ class Column:
         return LevelIndex(self.levels)
 
     def _knows(self, text: str) -> bool:
-        return bool(self.style) and (self.role == "date" or any(m in text for m in self.marks.strip("%")))
+        """Whether training showed what a text of this shape means."""
+        marks = set(text) & set(self.marks) - {"%"}
+        return bool(self.style) and (self.role == "date" or bool(marks))
 
     def _encode_levels(self, cells: Cells, notes: list[str]) -> np.ndarray:
         codes = self._level_index.codes(cells.values)

@@ -94,7 +94,7 @@ def _matching(cells: pd.DataFrame, texts: Row) -> np.ndarray:
     for (_, column), text in zip(cells.items(), texts, strict=True):
         candidates = pa.array(column.astype("str") if column.dtype == object else column, pa.large_string())
         candidates = candidates if marked.all() else candidates.filter(marked)
-        marked[marked] = pc.equal(pc.utf8_trim_whitespace(candidates), text).fill_null(not text)
+        marked[marked] = pc.equal(pc.ascii_trim_whitespace(candidates), text).fill_null(not text)
         if not marked.any():
             break
     return marked

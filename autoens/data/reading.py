@@ -10,7 +10,7 @@ import pandas as pd
 from autoens.data.column import MICROSECONDS
 from autoens.data.delimited import Grid
 from autoens.data.formats import read_file
-from autoens.data.inference import Inferred, infer_columns, is_whole
+from autoens.data.inference import ROLE_OF_KIND, Inferred, infer_columns, is_whole
 from autoens.data.layout import RawTable, find_table
 from autoens.data.limits import check_shape
 from autoens.data.schema import Schema, Types, declare_columns
@@ -52,8 +52,8 @@ def _typed(inferred: Inferred, cells: pd.Series) -> np.ndarray | pd.api.extensio
     column, values = inferred.column, inferred.values
     if column.role == "empty":
         return np.full(len(cells), np.nan)
-    if values is None or (cells.dtype.kind in "iuMm" and column.role != "category" and not column.missing):
-        return cells.array
+    if values is None or (ROLE_OF_KIND.get(cells.dtype.kind) == column.role and not column.missing):
+        return cells.array.copy()
     if column.role == "category":
         return pd.Categorical.from_codes(np.fmax(values, -1).astype(np.int32), column.levels, validate=False)
     if column.role == "boolean":
@@ -65,4 +65,4 @@ def _typed(inferred: Inferred, cells: pd.Series) -> np.ndarray | pd.api.extensio
     became_float = values.dtype.kind == "f" and cells.dtype.kind != "f"
     if became_float and is_whole(values) and np.abs(values).max() < 2**53:
         return values.astype(np.int64)
-    return np.require(values, requirements="W")  # Arrow's own memory is read-only.
+    return values

@@ -60,8 +60,9 @@ def test_every_way_of_saving_gives_the_same_table(read, name):
     assert_frame_equal(read(SAVED_AS[name], name)[0], TABLE)
 
 
-def test_a_clean_file_gives_no_warning_and_a_frame_that_can_be_edited(read):
-    table, told = read(CLEAN)
+@pytest.mark.parametrize("name", ["tabs.tsv", "a.parquet"])
+def test_a_clean_file_gives_no_warning_and_a_frame_that_can_be_edited(read, name):
+    table, told = read(SAVED_AS[name], name)
     table.loc[0, ["spend", "visits"]] = 1
     assert told == ""
 
