@@ -1,4 +1,4 @@
-from autoens.cli.main import main
+from autoens.cli.main import run_process
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    raise SystemExit(run_process())

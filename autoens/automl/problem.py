@@ -163,7 +163,8 @@ def _describe(data: Dataset, schema: Schema, target: Target, metric: Metric) -> 
     return [
         f"Learning {target.name!r} from {counted(len(data.truth.y), 'row')} and "
         f"{counted(len(schema.features), 'column')}. Types: {roles} (data.types).",
-        f"{task}. Metric: {metric.name} (metric). Folds: {len(data.folds)} (validation.folds).",
+        f"{task}.",
+        f"Metric: {metric.name} (metric). Folds: {len(data.folds)} (validation.folds).",
     ]
 
 

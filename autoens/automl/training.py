@@ -1,5 +1,6 @@
 """Search, combine, estimate."""
 
+from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
 
@@ -18,20 +19,30 @@ from autoens.metrics import jackknife
 from autoens.model import Model
 from autoens.search import Record, Search
 
-# What the search leaves for combining, saving and tracking.
+# What the search leaves for combining and saving.
 _RESERVE_SECONDS = 0.4
 _RESERVE_SHARE = 0.03
 _SHORTEST_COMBINING_SECONDS = 0.3
 _JACKKNIFE_PARTS = 20
 
 
-def train(problem: Problem, settings: Settings, deadline: Deadline, listener: Listener) -> Outcome:
+def train(
+    problem: Problem,
+    settings: Settings,
+    deadline: Deadline,
+    listener: Listener,
+    backlog: Callable[[], float] = lambda: 0.0,
+) -> Outcome:
+    """`backlog` gives the seconds that the caller will need afterwards, beyond saving the model."""
     open_workers = partial(EXECUTORS[settings.executor.kind], count_workers(settings.n_jobs))
     rows, columns = problem.rows.matrix.shape
     listener(SearchStarted(problem.target.task, problem.metric.name, rows, columns, problem.data_hash))
     with open_workers() as workers:
         fitter = CrossFitter(problem.data, problem.metric.loss, workers)
-        reserve = partial(_seconds_to_finish, problem, settings, workers)
+
+        def reserve(record: Record) -> float:
+            return backlog() + _seconds_to_finish(problem, settings, workers, record)
+
         record = Search(settings, fitter, problem.metric, deadline, reserve, listener).run()
     with open_workers() as workers:  # afresh: a fit that overran may still hold one of the search's
         combined = _combine(problem, record, settings, deadline, workers)

@@ -1,6 +1,7 @@
 """What the user sees: a live bar and tables on a terminal, plain lines elsewhere."""
 
 import math
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -112,8 +113,9 @@ def _verdict(outcome: "Outcome", has_baseline: bool) -> list[str]:
         verdict = "better" if gain.low > 0 else "worse" if gain.high < 0 else "not clearly different"
         kind = baseline.member.candidate.kind.replace("lightgbm", "LightGBM")
         remark = f" ({baseline.trial.detail})" if baseline.trial.detail else ""
+        lines.append(f"Plain {kind}: {_number(scores.baseline)}{remark}.")
         lines.append(
-            f"Plain {kind}: {_number(scores.baseline)}{remark}. The ensemble is {verdict}: "
+            f"The ensemble is {verdict}: "
             f"a gain of {_number(gain.value, 3)} ({_number(gain.low, 3)} to {_number(gain.high, 3)})."
         )
     elif has_baseline:
@@ -128,5 +130,7 @@ def _number(value: float, digits: int = 5) -> str:
 
 
 def _printable(text: str) -> str:
-    """A table's text must not steer the terminal."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+    """A table's text must not steer the terminal, nor fail on one that cannot show it."""
+    tame = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+    encoding = sys.stdout.encoding or "utf-8"
+    return tame.encode(encoding, "backslashreplace").decode(encoding)

@@ -50,7 +50,9 @@ def fit(job: Job) -> None:
         problem = problem_from_files(settings, listener)
         clock.load_kernels(listener)
         with _cancelled_by_signals(interrupt):
-            outcome = train(problem, settings, clock.deadline(settings.budget.seconds, interrupt), listener)
+            deadline = clock.deadline(settings.budget.seconds, interrupt)
+            backlog = tracker.backlog_seconds if tracker else lambda: 0.0
+            outcome = train(problem, settings, deadline, listener, backlog)
             if interrupt.expired():
                 listener(Note("Interrupted: this is the best ensemble so far."))
             files = _write_results(outcome, job)
@@ -140,7 +142,7 @@ def _log(
         "baseline_score": scores.baseline,
         "gain": scores.gain and scores.gain.value,
         "test_score": scores.test,
-        "seconds": seconds,
+        "seconds": round(seconds, 1),
         "trials": len(outcome.record.trials),
         "members": len(outcome.model.members),
     }
@@ -149,5 +151,6 @@ def _log(
     except TrackingError as error:
         display.warn(f"The model is saved, but MLflow did not log the run: {error}")
         return {}
-    display.say(f"See the run with: {tracker.viewer}")
+    for line in tracker.directions(logged):
+        display.say(line)
     return {"mlflow_run_id": logged.run_id, "model_uri": logged.model_uri}

@@ -1,10 +1,10 @@
 """One job of the command line."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from autoens.config.loader import GROUPS
 from autoens.config.settings import Settings
 
 
@@ -12,21 +12,17 @@ from autoens.config.settings import Settings
 class Job:
     settings: Settings
     config: dict[str, Any]  # the same, resolved and as the user would write it
-    overrides: list[str]
+    swept: list[str]  # its overrides of the keys that a sweep varies
     folder: Path
     started: float  # on the monotonic clock
 
     @property
     def name(self) -> str:
-        """The table and the overrides, which are what tells a sweep's jobs apart."""
-        shown = [override.lstrip("+").replace("'", "") for override in self.overrides]
-        shown = [
-            each
-            for each in shown
-            if not each.startswith(("data.path", "data.target", "experiment=", "tracking"))
-        ]
-        return " ".join([Path(self.settings.data.path or "").stem.removeprefix("sklearn:"), *shown])
+        """What tells the job from the others of its sweep comes first, as MLflow's list cuts names short."""
+        table = Path(self.settings.data.path or "").stem.removeprefix("sklearn:")
+        pairs = [override.lstrip("+").replace("'", "").split("=", 1) for override in self.swept]
+        return " ".join([*(value if key in GROUPS else f"{key}={value}" for key, value in pairs), table])
 
     @property
     def shown_folder(self) -> Path:
-        return Path(os.path.relpath(self.folder)) if self.folder.is_relative_to(Path.cwd()) else self.folder
+        return self.folder.relative_to(Path.cwd()) if self.folder.is_relative_to(Path.cwd()) else self.folder

@@ -2,6 +2,7 @@
 
 import time
 from argparse import Namespace
+from collections.abc import Collection
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 from hydra import version
 from hydra._internal.hydra import Hydra
 from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
@@ -29,20 +31,25 @@ def launch(arguments: Namespace, started: float) -> list[str]:
             hydra.show_cfg(PRIMARY, overrides, arguments.cfg, package=None, resolve=arguments.resolve)
             return []
         if arguments.multirun or hydra.get_mode(PRIMARY, overrides) == RunMode.MULTIRUN:
-            batches = hydra.multirun(PRIMARY, run_job, [*overrides, "hydra.mode=MULTIRUN"])
+            parsed = OverridesParser.create().parse_overrides(overrides)
+            swept = {override.key_or_group for override in parsed if override.is_sweep_override()}
+            batches = hydra.multirun(
+                PRIMARY, partial(run_job, swept_keys=swept), [*overrides, "hydra.mode=MULTIRUN"]
+            )
             jobs = enumerate(job for batch in batches for job in batch)
             return [f"job {number}: {job.return_value}" for number, job in jobs if job.return_value]
         error = hydra.run(PRIMARY, partial(run_job, started=started), overrides).return_value
         return [error] if error else []
 
 
-def run_job(config: DictConfig, started: float | None = None) -> str | None:
+def run_job(config: DictConfig, started: float | None = None, swept_keys: Collection[str] = ()) -> str | None:
     """Gives an error that the user can mend, rather than raising it: Hydra would add lines of its own."""
     started, hydra = started or time.monotonic(), HydraConfig.get()
     folder = Path(hydra.runtime.output_dir)
+    swept = [each for each in hydra.overrides.task if each.lstrip("+").partition("=")[0] in swept_keys]
     try:
         tree = resolve(config)
-        job = Job(parse(tree), tree, list(hydra.overrides.task), folder, started)
+        job = Job(parse(tree), tree, swept, folder, started)
         # Each command imports only what it needs.
         if job.settings.command == "fit":
             from autoens.cli.fit import fit

@@ -1,6 +1,7 @@
 """Arguments in, exit status out."""
 
 import argparse
+import gc
 import sys
 import time
 from collections.abc import Sequence
@@ -16,6 +17,12 @@ _EXAMPLES = """examples:
   autoens -cd my_conf experiment=mine
   autoens command=predict model=RUN/model data.path=new.csv output=scored.csv
   autoens --cfg job       (every key, with its value)"""
+
+
+def run_process() -> int:
+    status = main()
+    gc.freeze()  # on exit Python would spend half a second of the budget collecting numba's objects
+    return status
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

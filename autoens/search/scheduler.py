@@ -25,6 +25,7 @@ from autoens.search.space import moved_starts
 from autoens.search.tuner import Proposal, Tuner
 
 _LARGEST_SHARE = 0.25  # of all work, for one candidate of a learner that has more to try
+_SMALLEST_CHARGE = 0.005  # of all work, for any trial, or a cheap learner would flood the search
 _FIRST_MODEL_SECONDS = 0.4  # granted to the first candidate, even where the budget is spent
 _SHORTEST_SECONDS = 0.05  # that are worth starting a candidate for
 
@@ -113,7 +114,8 @@ class Search:
     def _spent(self, tuner: Tuner) -> float:
         if not self._timed:
             return tuner.proposed
-        return sum(tuner.costs) + sum(each.expected_seconds for each in self._running if each.tuner is tuner)
+        costs = [*tuner.costs, *(each.expected_seconds for each in self._running if each.tuner is tuner)]
+        return sum(max(cost, _SMALLEST_CHARGE * self._total_work) for cost in costs)
 
     def _can_finish(self, tuner: Tuner) -> bool:
         return min(tuner.costs, default=0) < self._seconds_left() * self._fitter.workers.count

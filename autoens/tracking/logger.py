@@ -2,20 +2,29 @@
 
 import json
 import re
+import sqlite3
 import sys
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import mlflow
 import mlflow.pyfunc
 from filelock import FileLock
-from mlflow.entities import Metric, Param, RunTag
+from mlflow.entities import Experiment, Metric, Param, RunTag
 from mlflow.utils.mlflow_tags import MLFLOW_PARENT_RUN_ID, MLFLOW_RUN_NOTE
 from mlflow.utils.validation import MAX_ENTITY_KEY_LENGTH, MAX_EXPERIMENT_TAG_VAL_LENGTH, MAX_PARAM_VAL_LENGTH
+from sqlalchemy import Engine, event
 
 from autoens import __version__
+from autoens.tracking.view import EXPERIMENT_TAGS
 
 _STATUSES = {"complete": "FINISHED", "pruned": "KILLED", "timed out": "KILLED", "failed": "FAILED"}
+_FLAVOUR: dict[str, Any] = {
+    "loader_module": "autoens.tracking.pyfunc",
+    "pip_requirements": [f"autoens=={__version__}"],
+}
 
 
 class RunLog:
@@ -25,9 +34,12 @@ class RunLog:
         self, uri: str, experiment: str, name: str, params: dict[str, Any], tags: dict[str, str], at: float
     ) -> None:
         mlflow.set_tracking_uri(uri)
-        self._experiment = _open_experiment(uri, experiment)
-        self._client = mlflow.MlflowClient()
+        opened = _open_experiment(uri, experiment)
+        self._experiment, self._client = opened.experiment_id, mlflow.MlflowClient()
+        for key in EXPERIMENT_TAGS.keys() - opened.tags:
+            self._client.set_experiment_tag(self._experiment, key, EXPERIMENT_TAGS[key])
         self._children: dict[str, str] = {}
+        self._progress: list[Metric] = []
         self._id = self._create_run(name, at, tags | {"level": "ensemble"})
         self._client.log_batch(self._id, params=_params(params))
 
@@ -38,9 +50,7 @@ class RunLog:
         metrics = _metrics({key: trial[key] for key in ("score", "seconds", "rounds")}, at)
         self._client.log_batch(child, metrics, _params(trial["params"]))
         self._client.set_terminated(child, _STATUSES[trial["status"]], _milliseconds(at))
-        self._client.log_batch(
-            self._id, _metrics({"best_score": trial["best_score"]}, at, len(self._children))
-        )
+        self._progress += _metrics({"best_candidate_score": trial["best_score"]}, at, len(self._children))
 
     def finish(
         self,
@@ -50,23 +60,20 @@ class RunLog:
         files: list[str],
         model: str,
         at: float,
-    ) -> None:
+    ) -> dict[str, str]:
         # The UI renders a description as Markdown; indented, users' text stays text.
         description = "\n".join(f"    {line}" for note in notes for line in note.splitlines())
         tags = [RunTag(MLFLOW_RUN_NOTE, description[:MAX_EXPERIMENT_TAG_VAL_LENGTH])]
         self._client.log_batch(self._id, _metrics(metrics, at), tags=tags)
+        # After the score, since the UI plots the first metric that was logged.
+        self._client.log_batch(self._id, self._progress)
         for name, weight in weights.items():
             self._client.log_batch(self._children[name], _metrics({"weight": weight}, at))
         for file in files:
             self._client.log_artifact(self._id, file)
         with mlflow.start_run(self._id):
-            logged = mlflow.pyfunc.log_model(
-                name="model",
-                loader_module="autoens.tracking.pyfunc",
-                data_path=model,
-                pip_requirements=[f"autoens=={__version__}"],
-            )
-        print(json.dumps({"run_id": self._id, "model_uri": logged.model_uri}))
+            logged = mlflow.pyfunc.log_model(name="model", data_path=model, **_FLAVOUR)
+        return {"experiment_id": self._experiment, "run_id": self._id, "model_uri": logged.model_uri}
 
     def fail(self) -> None:
         self._client.set_terminated(self._id, "FAILED")
@@ -77,24 +84,36 @@ class RunLog:
         return run.info.run_id
 
 
-def _open_experiment(uri: str, name: str) -> str:
+def _open_experiment(uri: str, name: str) -> Experiment:
     if not uri.startswith("sqlite:///"):
-        return mlflow.set_experiment(name).experiment_id
+        return mlflow.set_experiment(name)
     store = Path(uri.removeprefix("sqlite:///"))
     store.parent.mkdir(parents=True, exist_ok=True)
+    event.listen(Engine, "connect", _write_ahead)
     with FileLock(f"{store}.lock"):  # jobs that create one store at once crash in its migrations
         if mlflow.get_experiment_by_name(name) is None:
             # Left to MLflow, artifacts would land in whichever folder the first run started from.
-            mlflow.create_experiment(name, (store.parent / "mlartifacts").as_uri())
-        return mlflow.set_experiment(name).experiment_id
+            mlflow.create_experiment(name, (store.parent / "mlartifacts").as_uri(), EXPERIMENT_TAGS)
+        return mlflow.set_experiment(name)
+
+
+def _write_ahead(connection: sqlite3.Connection, _: object) -> None:
+    """By default SQLite waits for the disk several times for each trial, which is slower than the trial."""
+    connection.execute("PRAGMA journal_mode=WAL")
+    connection.execute("PRAGMA synchronous=NORMAL")
 
 
 def _params(params: dict[str, Any]) -> list[Param]:
-    texts = {
-        _key(key): value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-        for key, value in params.items()
-    }
-    return [Param(key, text[:MAX_PARAM_VAL_LENGTH]) for key, text in texts.items()]
+    return [Param(_key(key), _text(value)[:MAX_PARAM_VAL_LENGTH]) for key, value in params.items()]
+
+
+def _text(value: Any) -> str:
+    """As on the command line. The UI would spread JSON over a line for each value."""
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{key}: {_text(item)}' for key, item in value.items())}}}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_text, value))}]"
+    return value if isinstance(value, str) else json.dumps(value)
 
 
 def _key(key: str) -> str:
@@ -109,15 +128,24 @@ def _milliseconds(seconds: float) -> int:
     return round(seconds * 1000)
 
 
+def _rehearse_saving() -> None:
+    """MLflow's first save scans every installed package. Better now than once the budget is spent."""
+    with TemporaryDirectory() as folder:
+        mlflow.pyfunc.save_model(folder, **_FLAVOUR)
+
+
 def main() -> None:
+    answer = partial(print, file=sys.stdout, flush=True)
+    sys.stdout = sys.stderr  # whatever MLflow prints is not an answer
     messages = map(json.loads, sys.stdin)
     for _, start in messages:
         log = RunLog(**start)
+        _rehearse_saving()
+        answer("null")
         for kind, content in messages:
+            answer(json.dumps(getattr(log, kind)(**content)))
             if kind == "finish":
-                log.finish(**content)
                 return
-            log.trial(**content)
         log.fail()
 
 

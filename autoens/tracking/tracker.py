@@ -1,36 +1,27 @@
-"""The run's side of tracking: it sends messages, and never waits until the model is saved.
+"""The run's side of tracking: it sends messages, and never waits until the model is saved."""
 
-MLflow lives in another process (`autoens.tracking.logger`). Its seconds of importing and of creating
-a store then overlap with training instead of holding the GIL, and a store that hangs can be abandoned.
-"""
-
-import json
-import os
 import re
 import shlex
-import subprocess
-import sys
-import tempfile
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from autoens.config.settings import TrackingSettings
 from autoens.events import Event, Note, SearchStarted, TrialFinished
+from autoens.tracking.process import LoggerProcess
+from autoens.tracking.view import view_address
 
 _SQLITE = "sqlite:///"
-
-
-class TrackingError(Exception):
-    """The run could not be logged. Its model is not affected."""
+_LOCAL_UI = "http://127.0.0.1:5000"
+_MESSAGE_SECONDS = 0.025
+_FINISH_SECONDS = 0.3
 
 
 @dataclass(frozen=True)
 class Logged:
+    experiment_id: str
     run_id: str
     model_uri: str
 
@@ -40,33 +31,24 @@ class Tracker:
         self._settings, self._config, self._name, self._folder = settings, config, name, folder
         self._uri = _absolute(settings.uri)
         self._notes: list[str] = []
-        self._started = False
-        self._errors = tempfile.TemporaryFile()  # noqa: SIM115
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "autoens.tracking.logger"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._errors,
-            env={"MLFLOW_DISABLE_TELEMETRY": "true", **os.environ},
-            start_new_session=True,  # Ctrl-C is for the run, which then has something to log
-        )
-        self._outbox = ThreadPoolExecutor(1)  # a full pipe must not hold up the search
+        self._logger = LoggerProcess()
 
-    @property
-    def viewer(self) -> str:
-        """The command, or for a server the address, that shows the run."""
+    def directions(self, logged: Logged) -> list[str]:
+        """How to see the run."""
         if self._uri.startswith(("http:", "https:")):
-            return _without_password(self._uri)
+            return [f"See the runs at {view_address(_without_password(self._uri), logged.experiment_id)}"]
         uri = self._settings.uri if "://" in self._settings.uri else self._uri
-        return f"mlflow ui --backend-store-uri {shlex.quote(_without_password(uri))}"
+        return [
+            f"See the runs with: mlflow ui --backend-store-uri {shlex.quote(_without_password(uri))}",
+            f"Then open {view_address(_LOCAL_UI, logged.experiment_id)}",
+        ]
 
     def __call__(self, event: Event) -> None:
         match event:
             case Note():
                 self._notes.append(event.text)
             case SearchStarted():
-                self._started = True
-                self._send(
+                self._logger.send(
                     "start",
                     uri=self._uri,
                     experiment=self._settings.experiment,
@@ -76,57 +58,31 @@ class Tracker:
                     at=time.time(),
                 )
             case TrialFinished():
-                self._send("trial", trial=asdict(event), at=time.time())
+                self._logger.send("trial", trial=asdict(event), at=time.time())
 
     def finish(self, metrics: dict[str, Any], weights: dict[str, float], files: list[Path]) -> Logged:
         """Log the results, and wait for the store to have it all."""
-        self._send(
+        self._logger.send(
             "finish",
             metrics=metrics,
             weights=weights,
-            notes=self._notes,
+            notes=[
+                *self._notes,
+                "Members:",
+                *(f"  {weight:.3f}  {name}" for name, weight in weights.items()),
+            ],
             files=list(map(str, files)),
             model=str(self._folder / "model"),
             at=time.time(),
         )
-        self._hang_up()
-        try:
-            self._process.wait(self._settings.timeout)
-        except subprocess.TimeoutExpired:
-            self._process.kill()
-            raise TrackingError(f"no answer in {self._settings.timeout:g} s (tracking.timeout)") from None
-        assert self._process.stdout
-        if self._process.returncode:
-            self._errors.seek(0)
-            lines = self._errors.read().decode(errors="replace").splitlines()
-            raise TrackingError(lines[-1] if lines else f"exit status {self._process.returncode}")
-        return Logged(**json.loads(self._process.stdout.readlines()[-1]))
+        return Logged(**self._logger.last_answer(self._settings.timeout))
+
+    def backlog_seconds(self) -> float:
+        """About how long the logger would need to finish, were the run to end now."""
+        return _FINISH_SECONDS + _MESSAGE_SECONDS * self._logger.unanswered
 
     def close(self) -> None:
-        """Let go of the logger. It marks a run that it has begun and not finished as failed."""
-        self._hang_up()
-        if not self._started:
-            self._process.kill()
-        try:
-            self._process.wait(self._settings.timeout)
-        except subprocess.TimeoutExpired:
-            self._process.kill()
-        self._outbox.shutdown()
-        for file in filter(None, [self._process.stdout, self._errors]):
-            file.close()
-
-    def _send(self, kind: str, **content: Any) -> None:
-        self._outbox.submit(self._write, json.dumps([kind, content]).encode() + b"\n")
-
-    def _write(self, line: bytes) -> None:
-        assert self._process.stdin
-        with suppress(BrokenPipeError):  # the logger has died, and `finish` will say why
-            self._process.stdin.write(line)
-            self._process.stdin.flush()
-
-    def _hang_up(self) -> None:
-        assert self._process.stdin
-        self._outbox.submit(self._process.stdin.close)
+        self._logger.close()
 
 
 def _absolute(uri: str) -> str:

@@ -1,0 +1,88 @@
+"""The line to the process in which MLflow lives.
+
+In a process of its own, MLflow's seconds of importing and of creating a store overlap with training
+instead of holding the GIL, and a store that hangs can be abandoned.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any
+
+_CLOSING_SECONDS = 15  # enough to create a store, which must not be cut off halfway
+
+
+class TrackingError(Exception):
+    """The run could not be logged. Its model is not affected."""
+
+
+class LoggerProcess:
+    """Runs `autoens.tracking.logger`, which answers each line of JSON with one of its own."""
+
+    def __init__(self) -> None:
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115
+        self._process: Any = subprocess.Popen(
+            [sys.executable, "-P", "-m", "autoens.tracking.logger"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._errors,
+            env={"MLFLOW_DISABLE_TELEMETRY": "true", **os.environ},
+            start_new_session=True,  # Ctrl-C is for the run, which then has something to log
+        )
+        self._sent = 0
+        self._answers: list[bytes] = []
+        self._ended = False
+        self._changed = threading.Condition()
+        self._outbox = ThreadPoolExecutor(1)  # a full pipe must not hold up the search
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    @property
+    def unanswered(self) -> int:
+        return 0 if self._ended else self._sent - len(self._answers)
+
+    def send(self, kind: str, **content: Any) -> None:
+        self._sent += 1
+        self._outbox.submit(self._write, json.dumps([kind, content]).encode() + b"\n")
+
+    def last_answer(self, timeout: float) -> Any:
+        if not self._catch_up(timeout):
+            self._process.kill()
+            raise TrackingError(f"no answer in {timeout:g} s (tracking.timeout)")
+        if len(self._answers) < self._sent:
+            self._errors.seek(0)
+            lines = self._errors.read().decode(errors="replace").splitlines()
+            raise TrackingError(lines[-1] if lines else "the logger was stopped")
+        return json.loads(self._answers[-1])
+
+    def close(self) -> None:
+        """Hang up. The logger marks a run that it has begun and not finished as failed, and exits."""
+        if self._sent == 0 or not self._catch_up(_CLOSING_SECONDS):
+            self._process.kill()
+        self._outbox.submit(self._process.stdin.close)
+        self._outbox.shutdown()
+        self._errors.close()
+
+    def _catch_up(self, timeout: float) -> bool:
+        with self._changed:
+            return self._changed.wait_for(lambda: self.unanswered == 0, timeout)
+
+    def _write(self, line: bytes) -> None:
+        with suppress(BrokenPipeError):  # the logger has died, and `last_answer` will say why
+            self._process.stdin.write(line)
+            self._process.stdin.flush()
+
+    def _listen(self) -> None:
+        with self._process.stdout as lines:
+            for line in lines:
+                with self._changed:
+                    self._answers.append(line)
+                    self._changed.notify()
+        self._process.wait()
+        with self._changed:
+            self._ended = True
+            self._changed.notify()

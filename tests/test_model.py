@@ -1,0 +1,118 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from autoens import AutoEnsembleClassifier, AutoEnsembleRegressor, load, save
+from autoens.errors import AutoensError, ModelError
+from autoens.learners import LEARNERS
+
+
+@pytest.fixture(scope="module")
+def original(make_table, tmp_path_factory):
+    """A stack so strongly pulled to an even mean that every kind of learner is a member."""
+    X, y = make_table("multiclass")
+    overrides = ["ensemble=stack", "ensemble.l2=1e5", "baseline=null"]
+    estimator = AutoEnsembleClassifier(None, trials=5, overrides=overrides).fit(X, y)
+    assert {member.candidate.kind for member in estimator.model_.members} == set(LEARNERS)
+    save(estimator, folder := tmp_path_factory.mktemp("saved") / "model")
+    return estimator, X, folder
+
+
+@pytest.fixture
+def folder(original, tmp_path):
+    return shutil.copytree(original[2], tmp_path / "moved")
+
+
+def edit(folder, change):
+    state = json.loads((folder / "model.json").read_text())
+    change(state)
+    (folder / "model.json").write_text(json.dumps(state))
+
+
+def test_a_moved_model_predicts_the_same_and_needs_no_disk(original, folder):
+    estimator, X, _ = original
+    model = load(folder)
+    shutil.rmtree(folder)
+    np.testing.assert_array_equal(model.predict_proba(X), estimator.predict_proba(X))
+    assert model.predict(X).tolist() == estimator.predict(X).tolist()
+    assert model.predict_proba(X[:0]).shape == (0, 3)
+
+
+def test_a_blend_stores_no_member_without_weight(make_table, tmp_path):
+    X, y = make_table("regression")
+    estimator = AutoEnsembleRegressor(None, trials=8).fit(X, y)
+    save(estimator, tmp_path / "model")
+    model = load(tmp_path / "model")
+    assert min(model.weights.values()) > 0 and len(model.members) < 8
+    np.testing.assert_array_equal(model.predict(X), estimator.predict(X))
+    with pytest.raises(AutoensError, match="needs classes"):
+        model.predict_proba(X)
+
+
+def test_predicting_imports_nothing_that_only_training_needs(folder):
+    code = """if True:
+        import sys, autoens
+        assert "numpy" not in sys.modules
+        autoens.load(sys.argv[1]).predict([{"age": 30, "spend": 0.1, "plan": "pro", "noise": None}])
+        print(*{"hydra", "omegaconf", "optuna", "mlflow"}.intersection(sys.modules))"""
+    assert subprocess.check_output([sys.executable, "-c", code, folder], text=True).strip() == ""
+
+
+def test_a_model_never_overwrites_and_never_leaves_half(original, folder, monkeypatch):
+    with pytest.raises(ModelError, match="already exists"):
+        save(original[0], folder)
+
+    def full_disk(*_, **__):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(np, "savez", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        save(original[0], folder.parent / "other")
+    assert list(folder.parent.iterdir()) == [folder]
+
+
+def test_a_newer_format_and_a_wrong_folder_are_named(folder):
+    edit(folder, lambda state: state.update(format=99))
+    with pytest.raises(ModelError, match=r"format 99.*Upgrade"):
+        load(folder)
+    folder.rename(folder.with_name("model"))
+    with pytest.raises(ModelError, match=r"not a model folder.*Did you mean"):
+        load(folder.parent)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda state: state.pop("schema"),
+        lambda state: state["members"].pop(),
+        lambda state: state["members"][0].update(kind="os.system"),
+        lambda state: state["encoders"].pop("bins"),
+        lambda state: state["target"]["classes"].pop(),
+        lambda state: state["combiner"].update(weights={"$array": "none"}),
+    ],
+)
+def test_a_damaged_manifest_is_refused(folder, change):
+    edit(folder, change)
+    with pytest.raises(ModelError, match="damaged"):
+        load(folder)
+
+
+@pytest.mark.parametrize("name", ["model.json", "arrays.npz"])
+@pytest.mark.parametrize("part", [0, 0.5])
+def test_a_truncated_file_is_refused(folder, name, part):
+    content = (folder / name).read_bytes()
+    (folder / name).write_bytes(content[: int(len(content) * part)])
+    with pytest.raises(ModelError, match="damaged"):
+        load(folder)
+
+
+def test_a_pickled_array_is_refused_unread(folder):
+    with np.load(folder / "arrays.npz") as stored:
+        arrays = dict(stored)
+    np.savez(folder / "arrays.npz", **arrays, extra=np.array([{}], dtype=object))
+    with pytest.raises(ModelError, match="allow_pickle"):
+        load(folder)
