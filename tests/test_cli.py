@@ -59,7 +59,7 @@ def test_fit_then_predict(run):
     assert scored.customer.equals(test.customer)
     assert metrics["test"] == pytest.approx(roc_auc_score(test.outcome, scored.proba_yes))
     np.testing.assert_allclose(load("RUN/model").predict_proba(test), scored.filter(like="proba_"))
-    assert not [file for file in Path("outputs").rglob("*") if file.is_file()]
+    assert not Path("outputs").exists()
 
 
 @pytest.mark.parametrize(
@@ -110,7 +110,7 @@ def test_a_run_never_takes_the_folder_of_another(run):
         assert "Another run" in run(*arguments)[2]
     assert run(*arguments)[0] == 0
     before = {file: file.read_bytes() for file in Path("RUN").rglob("*.*")}
-    assert "already holds a model" in run(*arguments, "seed=1")[2]
+    assert "model already exists" in run(*arguments, "seed=1")[2]
     assert {file: file.read_bytes() for file in Path("RUN").rglob("*.*")} == before
 
 

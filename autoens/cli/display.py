@@ -2,6 +2,7 @@
 
 import math
 import sys
+from collections import Counter
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -55,8 +56,11 @@ class Display:
             self._live.stop()
 
     def show(self, outcome: "Outcome") -> None:
-        self.close()
-        self._console.print("", self._leaderboard(outcome), "", sep="\n")
+        self._console.line()
+        self._console.print(self._leaderboard(outcome))
+        counts = Counter(trial.status for trial in outcome.record.trials)
+        self.say(f"In all: {', '.join(f'{count} {status}' for status, count in counts.items())}.")
+        self._console.line()
         first, *others = _verdict(outcome, self._has_baseline)
         self.say(first, style="bold")
         for line in others:
@@ -87,7 +91,6 @@ class Display:
         shown = complete[
             (complete.index < _BEST_SHOWN) | (complete.weight > 0) | (complete.candidate == "baseline")
         ]
-        counts = ", ".join(f"{count} {status}" for status, count in board.status.value_counts().items())
         numbers = [Column(name, justify="right") for name in (self._metric, "weight", "seconds")]
         table = Table(
             "candidate",
@@ -96,7 +99,6 @@ class Display:
             show_edge=False,
             pad_edge=False,
         )
-        table.caption, table.caption_justify = f"In all: {counts}", "left"
         for row in shown.itertuples():
             weight = f"{row.weight:.3f}" if row.weight else ""
             table.add_row(_printable(row.candidate), _number(row.score), weight, f"{row.seconds:.1f}")
@@ -112,7 +114,11 @@ def _verdict(outcome: "Outcome", has_baseline: bool) -> list[str]:
     if (baseline := outcome.record.baseline) and gain and scores.baseline is not None:
         verdict = "better" if gain.low > 0 else "worse" if gain.high < 0 else "not clearly different"
         kind = baseline.member.candidate.kind.replace("lightgbm", "LightGBM")
-        remark = f" ({baseline.trial.detail})" if baseline.trial.detail else ""
+        remark = (
+            ", but the clock stopped it, which overstates the gain (baseline.share)"
+            if baseline.trial.detail
+            else ""
+        )
         lines.append(f"Plain {kind}: {_number(scores.baseline)}{remark}.")
         lines.append(
             f"The ensemble is {verdict}: "

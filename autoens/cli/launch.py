@@ -3,7 +3,7 @@
 import time
 from argparse import Namespace
 from collections.abc import Collection
-from contextlib import suppress
+from contextlib import closing, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 
@@ -19,12 +19,15 @@ from autoens.config.loader import PRIMARY, Loader, plain_errors
 from autoens.config.overrides import quote_text
 from autoens.config.parse import parse, resolve
 from autoens.errors import AutoensError
+from autoens.tracking import Tracker
 
 
 def launch(arguments: Namespace, started: float) -> list[str]:
     """Gives the errors of the jobs that had one. A job's bad input does not stop the rest of a sweep."""
     version.setbase("1.3")
     overrides = [quote_text(override, sweep=arguments.multirun) for override in arguments.overrides]
+    if "command=predict" in overrides:
+        overrides.insert(0, "hydra.run.dir=.")  # scoring needs no folder of its own
     with plain_errors():
         hydra = Hydra("autoens", Loader(arguments.config_dir))
         if arguments.cfg:
@@ -49,19 +52,29 @@ def run_job(config: DictConfig, started: float | None = None, swept_keys: Collec
     swept = [each for each in hydra.overrides.task if each.lstrip("+").partition("=")[0] in swept_keys]
     try:
         tree = resolve(config)
-        job = Job(parse(tree), tree, swept, folder, started)
-        # Each command imports only what it needs.
-        if job.settings.command == "fit":
-            from autoens.cli.fit import fit
-
-            fit(job)
-        else:
-            from autoens.cli.predict import predict
-
-            predict(job)
+        _run_command(Job(parse(tree), tree, swept, folder, started))
     except (AutoensError, OSError) as error:
         return str(error)
     finally:
-        with suppress(OSError):
-            folder.rmdir()  # Hydra makes the folder first; it stays only if the job wrote there
+        if not any(override.startswith("hydra.run.dir=") for override in hydra.overrides.hydra):
+            with suppress(OSError):
+                folder.rmdir()  # Hydra makes the folder first; it stays only if the job wrote there
     return None
+
+
+def _run_command(job: Job) -> None:
+    """Each command imports only what it needs, and a fit does so while its tracker imports MLflow."""
+    if job.settings.command == "predict":
+        from autoens.cli.predict import predict
+
+        predict(job)
+        return
+    tracking = job.settings.tracking
+    with (
+        closing(Tracker(tracking, job.config, job.name, job.folder))
+        if tracking.enabled
+        else nullcontext() as tracker
+    ):
+        from autoens.cli.fit import fit
+
+        fit(job, tracker)

@@ -17,6 +17,8 @@ from autoens.errors import ConfigError, did_you_mean
 
 Tree = dict[str, Any]
 
+_LEARNER_KEYS = {"kind", "share", "start", "search"}  # any other key of a learner is a parameter
+
 
 def compose(overrides: Iterable[str] = (), user_folder: Path | None = None) -> Settings:
     """The settings that the command line would make of these overrides."""
@@ -86,14 +88,16 @@ def _complete_learner(key: str, entry: Tree) -> Tree:
         name for part in [entry.get("search"), *(starts or [])] if isinstance(part, dict) for name in part
     }
     completed = defaults | entry
-    inherited = {name for name in varied if name in defaults and completed[name] == defaults[name]}
+    inherited = {
+        name for name in varied - _LEARNER_KEYS if name in defaults and completed[name] == defaults[name]
+    }
     return {name: value for name, value in completed.items() if name not in inherited}
 
 
 def _split_learner(key: str, entry: Tree) -> Tree:
-    fixed = dict(entry)
-    settings = {name: fixed.pop(name) for name in ("kind", "share", "start")}
-    space = _mapping(f"{key}.search", fixed.pop("search") or {})
+    fixed = {name: value for name, value in entry.items() if name not in _LEARNER_KEYS}
+    settings = {name: entry[name] for name in ("kind", "share", "start")}
+    space = _mapping(f"{key}.search", entry["search"] or {})
     space = {name: values for name, values in space.items() if name not in fixed}
     ranges = {name: values for name, values in space.items() if isinstance(values, dict)}
     choices = {name: values for name, values in space.items() if name not in ranges}

@@ -53,7 +53,9 @@ class StoredEstimator(BaseEstimator):
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         estimator = cls(**state["params"])
-        vars(estimator).update({name: value for name, value in state["fitted"].items() if name.endswith("_")})
+        estimator.__dict__.update(
+            {name: value for name, value in state["fitted"].items() if name.endswith("_")}
+        )
         return estimator
 
 

@@ -118,16 +118,17 @@ class Search:
         return sum(max(cost, _SMALLEST_CHARGE * self._total_work) for cost in costs)
 
     def _can_finish(self, tuner: Tuner) -> bool:
-        return min(tuner.costs, default=0) < self._seconds_left() * self._fitter.workers.count
+        """A fit can hurry, so half of what the cheapest one took is enough."""
+        return min(tuner.costs, default=0) / 2 < self._seconds_left() * self._fitter.workers.count
 
     def _limits(self, tuner: Tuner, required: bool) -> Limits:
         if not self._timed:
             return Limits(self._deadline, required=required)
         everyone = [*self._tuners, *filter(None, [self._baseline])]
         share = tuner.learner.share / sum(each.learner.share for each in everyone)
-        if tuner.has_more and self._settings.budget.trials != 1:
+        if tuner.has_more and not tuner.starved and self._settings.budget.trials != 1:
             share = min(share, _LARGEST_SHARE)
-        folds, left = len(self._fitter.data.folds), self._seconds_left()
+        folds, left = len(self._fitter.data.folds), max(self._seconds_left(), _SHORTEST_SECONDS)
         if required and left < _FIRST_MODEL_SECONDS:
             return Limits(Deadline(_FIRST_MODEL_SECONDS), required=True)
         waves = 1 + math.ceil((folds - 1) * self._width / self._fitter.workers.count)
@@ -139,35 +140,39 @@ class Search:
         done, _ = wait(futures, return_when="FIRST_COMPLETED" if self._timed else "ALL_COMPLETED")
         for each in [each for each in self._running if each.future in done]:
             self._running.remove(each)
-            self._note(each, each.future.result())
+            self._enter(each, each.future.result())
 
-    def _note(self, ended: _Running, result: CrossFit) -> None:
-        candidate, record, truth = ended.candidate, self._record, self._fitter.data.validated_truth
-        detail = "stopped by the clock" if result.cut_short else result.detail
-        trial = TrialFinished(
-            candidate.name, ended.tuner.name, candidate.params, result.status, result.seconds
-        )
-        trial, best, error = replace(trial, detail=detail, rounds=result.rounds), record.best, None
-        if result.member is not None and result.predictions is not None:
-            score = self._metric.score(truth.y, result.predictions, truth.weight)
-            trial, error = replace(trial, score=score), self._metric.error(score)
+    def _enter(self, ended: _Running, result: CrossFit) -> None:
+        record, best_before = self._record, self._record.best
+        trial = self._describe(ended, result)
+        error = None if trial.score is None else self._metric.error(trial.score)
+        ended.tuner.tell(ended.proposal, result, error)
+        if result.member and result.predictions is not None and error is not None:
+            is_start = ended.proposal.is_start
             finalist = Finalist(
-                trial,
-                result.member,
-                result.predictions,
-                error,
-                result.predict_seconds,
-                ended.proposal.is_start,
+                trial, result.member, result.predictions, error, result.predict_seconds, is_start
             )
             if ended.tuner is self._baseline:
                 record.baseline = finalist
             else:
                 record.admit(finalist)
-        ended.tuner.tell(ended.proposal, result, error)
         if not self._stalled:
-            self._since_best = self._since_best + 1 if record.best is best else 0
+            self._since_best = self._since_best + 1 if record.best is best_before else 0
         record.trials.append(trial)
         self._listener(replace(trial, best_score=record.best.trial.score if record.best else None))
+
+    def _describe(self, ended: _Running, result: CrossFit) -> TrialFinished:
+        truth, predictions = self._fitter.data.validated_truth, result.predictions
+        return TrialFinished(
+            ended.candidate.name,
+            ended.tuner.name,
+            ended.candidate.params,
+            result.status,
+            result.seconds,
+            score=None if predictions is None else self._metric.score(truth.y, predictions, truth.weight),
+            rounds=result.rounds,
+            detail="stopped by the clock" if result.cut_short else result.detail,
+        )
 
     def _conclude(self) -> None:
         if not self._record.finalists:

@@ -17,7 +17,7 @@ _TRIALS_BEFORE_PRUNING = 3
 _MOST_REPEATS = 20  # proposals of points already tried, after which a space counts as used up
 _MOST_MISHAPS = 3  # failures and timeouts in a row, after which a learner retires
 _FASTEST_RATE = 0.3
-_UNCONVERGED = 1.5  # a fit that the clock stopped is taken to have needed this much longer
+_UNCONVERGED = 2.5  # a fit that the clock stopped is taken to have needed this much longer
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ class Tuner:
         self.name, self.learner = name, learner
         self.costs: list[float] = []  # seconds of work, for each candidate that has ended
         self.proposed = 0
+        self.starved = False  # whether the clock stopped its latest candidate
         self._prune = search.prune
         self._space = distributions(learner)
         self._starts = starting_points(learner)
@@ -43,12 +44,16 @@ class Tuner:
         self._used_up = False
 
     @property
+    def has_starts_left(self) -> bool:
+        return self.proposed < len(self._starts)
+
+    @property
     def has_more(self) -> bool:
         alive = not self._used_up and self._mishaps < _MOST_MISHAPS
-        return alive and (self.proposed < len(self._starts) or bool(self._space))
+        return alive and (self.has_starts_left or bool(self._space))
 
     def ask(self) -> Proposal | None:
-        is_start = self.proposed < len(self._starts)
+        is_start = self.has_starts_left
         base = self._starts[self.proposed if is_start else 0]
         if is_start:
             self._study.enqueue_trial({name: base[name] for name in self._space if name in base})
@@ -81,6 +86,9 @@ class Tuner:
     def tell(self, proposal: Proposal, result: CrossFit, error: float | None) -> None:
         self.costs.append(result.seconds)
         self._mishaps = self._mishaps + 1 if result.status in ("failed", "timed out") else 0
+        self.starved = result.cut_short
+        if result.status == "timed out" and len(self.costs) == 1 and not self.has_starts_left:
+            self._used_up = True  # too slow for this table
         if result.member is None:
             state = TrialState.PRUNED if result.status == "pruned" else TrialState.FAIL
             self._study.tell(proposal.trial, state=state)

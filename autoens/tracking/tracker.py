@@ -60,7 +60,9 @@ class Tracker:
             case TrialFinished():
                 self._logger.send("trial", trial=asdict(event), at=time.time())
 
-    def finish(self, metrics: dict[str, Any], weights: dict[str, float], files: list[Path]) -> Logged:
+    def finish(
+        self, metrics: dict[str, Any], weights: dict[str, float], model: Path, files: list[Path]
+    ) -> Logged:
         """Log the results, and wait for the store to have it all."""
         self._logger.send(
             "finish",
@@ -72,7 +74,7 @@ class Tracker:
                 *(f"  {weight:.3f}  {name}" for name, weight in weights.items()),
             ],
             files=list(map(str, files)),
-            model=str(self._folder / "model"),
+            model=str(model),
             at=time.time(),
         )
         return Logged(**self._logger.last_answer(self._settings.timeout))
