@@ -9,7 +9,8 @@ run: $(INSTALLED)
 	$(BIN)/python -m autoens $(ARGS)
 
 test: lint
-	$(BIN)/pytest -q --numprocesses=auto --dist=loadfile
+	$(BIN)/pytest -q -m "not timed" --numprocesses=auto --maxprocesses=4 --dist=loadfile
+	$(BIN)/pytest -q -m timed
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -114,6 +114,18 @@ def test_a_run_never_takes_the_folder_of_another(run):
     assert {file: file.read_bytes() for file in Path("RUN").rglob("*.*")} == before
 
 
+def test_a_run_overwrites_no_file_of_the_users(run):
+    Path("config.yaml").write_text("mine")
+    assert "config.yaml already exists" in run(*CHURN, *QUICK, "hydra.run.dir=.")[2]
+    assert Path("config.yaml").read_text() == "mine"
+
+
+def test_one_bad_job_does_not_stop_a_sweep(run):
+    status, _, err = run("-m", "experiment=regression", "metric=roc_auc,mae", *QUICK, "hydra.sweep.dir=S")
+    assert status == 1 and err.startswith("error: job 0: metric") and err.count("\n") == 1
+    assert json.loads(Path("S/1/metrics.json").read_text())["metric"] == "mae"
+
+
 def test_a_sweep_beats_the_users_experiment(run):
     Path("my_conf/experiment").mkdir(parents=True)
     Path("my_conf/experiment/mine.yaml").write_text(

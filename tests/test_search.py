@@ -84,6 +84,7 @@ def test_failures_are_listed_with_their_cause_and_only_all_of_them_fail_the_run(
         AutoEnsembleRegressor(60, overrides=only("linear", "knn")).fit(X, y)
 
 
+@pytest.mark.timed
 @pytest.mark.usefixtures("kernels")
 class TestBudget:
     def test_a_learner_that_hangs_is_left_behind(self, make_table, monkeypatch):

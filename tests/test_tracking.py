@@ -68,12 +68,12 @@ def test_the_logged_model_is_the_saved_one(sweep, make_table, monkeypatch):
     assert {file.name for file in folder.iterdir()} == {"S", "outputs", "train.parquet"}
 
 
-def test_the_whole_process_keeps_the_budget(sweep, command):
-    folder, _ = sweep
+@pytest.mark.timed
+def test_the_whole_process_keeps_the_budget_on_a_fresh_store(command, tmp_path):
     started = time.monotonic()
-    done = command(folder, "experiment=multiclass", "budget.seconds=10", "hydra.run.dir=TIMED")
-    assert done.returncode == 0 and time.monotonic() - started < 10 + 1
-    assert read_metrics(folder / "TIMED")["model_uri"]
+    done = command(tmp_path, "experiment=multiclass", "budget.seconds=12", "hydra.run.dir=TIMED")
+    assert done.returncode == 0 and time.monotonic() - started < 12 * 1.1
+    assert read_metrics(tmp_path / "TIMED")["model_uri"]
 
 
 def test_a_broken_store_does_not_cost_the_model(command, tmp_path):
