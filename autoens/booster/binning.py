@@ -9,6 +9,7 @@ A feature with more levels than a byte can name is spread over several columns, 
 A constant feature has no column.
 """
 
+import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -16,23 +17,19 @@ from typing import Any, Self
 import numpy as np
 
 from autoens.booster.edges import find_edges
-from autoens.booster.native.arithmetic import count_bits
-from autoens.booster.native.jit import inlined, kernel
-from autoens.booster.native.lanes import load, to_bits
-from autoens.booster.native.memory import aligned_zeros, read_only, round_up
+from autoens.booster.encoding import FIRST_LEVEL, N_CODES, ROW_PADDING, Codebook, as_bytes, encode
+from autoens.booster.native.memory import round_up
 from autoens.booster.state import State, require, stored_array
 from autoens.booster.threads import in_parallel, spans
 from autoens.errors import DataError
 
-BLANK, OTHER_LEVEL, FIRST_LEVEL = 0, 1, 2
-N_CODES = 256
 MAX_BINS = N_CODES - 1
-ROW_PADDING = 256  # kernels take rows in whole vectors, so columns are padded to a multiple of this
+
 
 _LEVELS_PER_COLUMN = N_CODES - FIRST_LEVEL
 _MAX_LEVELS = 32 * _LEVELS_PER_COLUMN
 _MIN_ROWS_PER_LEVEL = 10  # for levels past the first column
-_FAN_OUT = 16
+
 _CELLS_PER_THREAD = 100_000
 
 
@@ -72,14 +69,10 @@ class Binner:
     def transform(self, X: np.ndarray, n_threads: int = 1) -> "Bins":
         if X.ndim != 2 or X.shape[1] != self.n_features:
             raise DataError(f"Expected rows of {self.n_features} features, got an array of shape {X.shape}.")
-        if X.dtype not in (np.float32, np.float64) or not (X.flags.forc and X.flags.aligned):
-            X = np.ascontiguousarray(X, np.float64)
-        cells, steps = read_only(X.ravel("K")), (X.shape[1], 1) if X.flags.c_contiguous else (1, len(X))
+        cells, steps = as_bytes(X)
         codes = np.zeros((len(self.feature), round_up(len(X), ROW_PADDING)), np.uint8)
         parts = spans(len(X), min(n_threads, X.size // _CELLS_PER_THREAD), ROW_PADDING)
-        in_parallel(
-            lambda rows: _encode(cells, *steps, *self._search_tables, *rows, codes), parts, len(parts)
-        )
+        in_parallel(lambda rows: encode(cells, steps, self.codebook, *rows, codes), parts, len(parts))
         return Bins(self, codes, len(X))
 
     @cached_property
@@ -88,17 +81,17 @@ class Binner:
         return np.searchsorted(self.feature, np.arange(self.n_features + 1))
 
     @cached_property
-    def _search_tables(self) -> tuple[np.ndarray, ...]:
-        signposts = self.edges[:, _FAN_OUT - 1 :: _FAN_OUT]
-        tables = self.feature, self.categorical, self.n_codes, signposts, self.edges
-        return tuple(read_only(np.ascontiguousarray(table)) for table in tables)
+    def codebook(self) -> Codebook:
+        return Codebook.of(self.feature, self.categorical, self.n_codes, self.edges)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
-    def matches(self, other: "Binner") -> bool:
-        mine, theirs = self.to_state(), other.to_state()
-        return all(np.array_equal(mine[name], theirs[name]) for name in mine)
+    @cached_property
+    def fingerprint(self) -> bytes:
+        """Equal for equal binners, such as the stored copies of one."""
+        parts = np.int64(self.n_features), self.feature, self.categorical, self.edges
+        return hashlib.sha256(b"".join(part.tobytes() for part in parts)).digest()
 
     def to_state(self) -> State:
         listed = np.arange(N_CODES) < self.n_codes[:, None] - 2
@@ -139,12 +132,6 @@ class Bins:
         padded = np.pad(chosen, (0, -len(chosen) % ROW_PADDING))
         return Bins(self.binner, self.codes.take(padded, axis=1), len(chosen))
 
-    def by_row(self) -> np.ndarray:
-        """The codes as [padded row, column], so that one cache line serves many columns of a scattered row."""
-        rows = aligned_zeros(self.codes.shape[::-1], np.uint8)
-        _transpose(read_only(self.codes), rows)
-        return rows
-
 
 def _list_levels(values: np.ndarray) -> list[np.ndarray]:
     levels, counts = np.unique(values[~np.isnan(values)], return_counts=True)
@@ -153,47 +140,3 @@ def _list_levels(values: np.ndarray) -> list[np.ndarray]:
     n_kept = np.clip((counts >= _MIN_ROWS_PER_LEVEL).sum(), _LEVELS_PER_COLUMN, _MAX_LEVELS)
     kept = levels[np.argsort(-counts, kind="stable")[:n_kept]]
     return [np.sort(kept[at : at + _LEVELS_PER_COLUMN]) for at in range(0, len(kept), _LEVELS_PER_COLUMN)]
-
-
-@kernel
-def _encode(
-    cells: np.ndarray,
-    row_step: int,
-    feature_step: int,
-    feature: np.ndarray,
-    categorical: np.ndarray,
-    n_codes: np.ndarray,
-    signposts: np.ndarray,
-    edges: np.ndarray,
-    start: int,
-    stop: int,
-    codes: np.ndarray,
-) -> None:
-    """A value's place among 256 edges takes two vector comparisons: with every 16th edge, then with 16."""
-    for block in range(start, stop, ROW_PADDING):  # a block of rows stays in cache for all of its columns
-        for column in range(feature.size):
-            first_cell, coarse = feature[column] * feature_step, load(signposts, (column, 0), _FAN_OUT)
-            limits, column_codes = edges[column], codes[column]
-            is_category, is_short = categorical[column], n_codes[column] <= _FAN_OUT
-            for row in range(block, min(block + ROW_PADDING, stop)):
-                value = np.float64(cells[np.uint64(first_cell + row * row_step)])
-                below = 0 if is_short else _FAN_OUT * _count(coarse < value)
-                below += _count(load(limits, below, _FAN_OUT) < value)
-                code = below + 1
-                if is_category:
-                    listed = (limits[np.uint64(below)] == value) & (value < np.inf)
-                    code = below + FIRST_LEVEL if listed else OTHER_LEVEL
-                column_codes[np.uint64(row)] = BLANK if np.isnan(value) else code
-
-
-@inlined
-def _count(mask: Any) -> int:
-    return count_bits(to_bits(mask))
-
-
-@kernel
-def _transpose(codes: np.ndarray, rows: np.ndarray) -> None:
-    for block in range(0, rows.shape[0], ROW_PADDING):
-        for column in range(codes.shape[0]):
-            for row in range(np.uint64(block), np.uint64(block + ROW_PADDING)):
-                rows[row, column] = codes[column, row]

@@ -10,9 +10,10 @@ from autoens.booster.native.jit import CACHE_FOLDER
 
 
 def compile_kernels(on_compile: Callable[[], object] = lambda: None) -> None:
-    """Load the kernels that fit and predict. If this installation has yet to compile them, call `on_compile` first."""
+    """Load the kernels that fit and predict, calling `on_compile` first if they have yet to be compiled."""
     if not any(CACHE_FOLDER.glob("*/*grow_tree*.nbc")):  # the last of the slow ones
         on_compile()
     X = np.arange(8.0).reshape(4, 2)
     for model in BoosterRegressor(n_estimators=1, n_jobs=1), DecisionTreeRegressor():
         model.fit(X, X[:, 0]).predict(X)
+        model.predict(model.binner_.transform(X))

@@ -57,7 +57,7 @@ def _cut(ordered: np.ndarray, counts: np.ndarray, edges: np.ndarray) -> int:
 
 @inlined
 def _count_distinct(ordered: np.ndarray, counts: np.ndarray) -> int:
-    """Move the distinct values to the front of `ordered`, and count each. Blanks, sorted last, are left out."""
+    """Move the distinct values to the front of `ordered`, and count each. Blanks sort last."""
     n_distinct = start = 0
     for at in range(ordered.size):
         value = ordered[at]

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from autoens.booster.native.jit import inlined, routine
+from autoens.booster.native.jit import inlined
 
 # The fields of a leaf's record that the grower reads. `gain` is that of its best split; 0 if it has none.
 LEAF_FIELDS = [("gain", "f8"), ("column", "i4"), ("depth", "i4")]
@@ -62,7 +62,7 @@ def make_grower(open_root: Any, divide: Any) -> Any:
     return grow
 
 
-@routine
+@inlined
 def _offer(frontier: Any, n_waiting: int, record: Any, leaf: int) -> int:
     if record.gain <= 0:
         return n_waiting
@@ -75,7 +75,7 @@ def _offer(frontier: Any, n_waiting: int, record: Any, leaf: int) -> int:
     return n_waiting + 1
 
 
-@routine
+@inlined
 def _take_best(heap: np.ndarray, n_left: int) -> int:
     best, at = heap[0].leaf, 0
     while 2 * at + 1 < n_left:

@@ -1,13 +1,16 @@
 """Adding up trees' leaf values for binned rows."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from autoens.booster.binning import ROW_PADDING, Bins
+from autoens.booster.binning import Binner, Bins
+from autoens.booster.encoding import ROW_PADDING, Codebook, as_bytes, encode_block
 from autoens.booster.native.jit import inlined, kernel, routine
 from autoens.booster.native.lanes import REGISTER_BYTES, convert, load, splat, store, where
-from autoens.booster.native.memory import by_reference, read_only
+from autoens.booster.native.memory import by_reference, flat, read_only
 from autoens.booster.rules import N_NUMERIC_RULES, above_threshold, has_code, in_set
 from autoens.booster.threads import in_parallel, spans
 from autoens.booster.trees import COLUMN, LEFT, RULE, Linked, Trees
@@ -16,46 +19,100 @@ _BLOCK = 8 * ROW_PADDING  # rows whose codes stay in cache while every tree is a
 _SWEEP = 4 * REGISTER_BYTES  # rows whose leaf numbers stay in registers
 _FEW_ROWS = 12  # below this, most of a sweep's lanes would be idle
 _TREE_ROWS_PER_THREAD = 400_000
+_SCRATCH = 3, _BLOCK
 
 
-def add_trees(trees: Trees, bins: Bins, scores: np.ndarray, chosen: range, n_threads: int = 1) -> None:
+def add_trees(trees: Trees, bins: Bins, scores: np.ndarray, chosen: range, n_threads: int) -> None:
     """Add the values of the `chosen` trees to `scores[row, output]`."""
-    codes = read_only(bins.codes)
+    for_rows = partial(
+        _add_to_binned, read_only(bins.codes), trees.linked, (chosen.start, chosen.stop), scores
+    )
+    _share_rows(for_rows, len(bins), len(chosen), n_threads)
 
-    def add_to(rows: tuple[int, int]) -> None:
-        _add_trees(
-            trees.linked, chosen.start, chosen.stop, codes, *rows, np.empty((3, _BLOCK), np.int32), scores
+
+def add_trees_to_floats(
+    trees: Trees, binner: Binner, X: np.ndarray, scores: np.ndarray, n_trees: int, n_threads: int
+) -> None:
+    """Likewise for the first `n_trees`, binning `X` a block at a time so that its codes stay in cache."""
+    cells, steps = as_bytes(X)
+
+    def for_rows(start: int, stop: int, scratch: np.ndarray) -> None:
+        codes = np.empty(
+            (len(binner.feature), _BLOCK + _SWEEP if stop - start > _SWEEP else _SWEEP), np.uint8
+        )
+        _add_to_floats(
+            cells, steps, binner.codebook, codes, trees.linked, n_trees, scores, start, stop, scratch
         )
 
-    parts = spans(len(bins), min(n_threads, len(bins) * len(chosen) // _TREE_ROWS_PER_THREAD), ROW_PADDING)
-    in_parallel(add_to, parts, len(parts))
+    _share_rows(for_rows, len(X), n_trees, n_threads)
+
+
+def _share_rows(
+    for_rows: Callable[[int, int, np.ndarray], None], n_rows: int, n_trees: int, n_threads: int
+) -> None:
+    if n_rows * n_trees < 2 * _TREE_ROWS_PER_THREAD:
+        for_rows(0, n_rows, np.empty(_SCRATCH, np.int32))
+    else:
+        parts = spans(n_rows, min(n_threads, n_rows * n_trees // _TREE_ROWS_PER_THREAD), ROW_PADDING)
+        in_parallel(lambda rows: for_rows(*rows, np.empty(_SCRATCH, np.int32)), parts, len(parts))
 
 
 @kernel
-def _add_trees(
-    linked: Linked,
-    first_tree: int,
-    last_tree: int,
+def _add_to_binned(
     codes: np.ndarray,
+    linked: Linked,
+    chosen: tuple[int, int],
+    scores: np.ndarray,
     start: int,
     stop: int,
     scratch: np.ndarray,
-    scores: np.ndarray,
 ) -> None:
-    trees, leaves = by_reference(linked), scratch[0]
     for block in range(start, stop, _BLOCK):
-        n_rows = min(_BLOCK, stop - block)
-        n_together = _BLOCK // n_rows if n_rows < _FEW_ROWS else 1
-        for tree in range(first_tree, last_tree, n_together):
-            n_trees = min(n_together, last_tree - tree)
-            n_splits = trees.first_split[tree + 1] - trees.first_split[tree]
-            if n_rows >= _FEW_ROWS and n_splits < 256:
-                _sweep(trees, tree, codes, block, n_rows, leaves)
-            else:
-                _descend(trees, tree, n_trees, codes, block, n_rows, scratch)
-            for later in range(n_trees):
-                reached = leaves[later * n_rows : (later + 1) * n_rows]
-                _add_values(trees.values, tree + later, reached, scores[block:])
+        _add_to_block(
+            by_reference(linked), chosen, codes, block, scores[block : min(block + _BLOCK, stop)], scratch
+        )
+
+
+@kernel
+def _add_to_floats(
+    cells: np.ndarray,
+    steps: tuple[int, int, int],
+    codebook: Codebook,
+    codes: np.ndarray,
+    linked: Linked,
+    n_trees: int,
+    scores: np.ndarray,
+    start: int,
+    stop: int,
+    scratch: np.ndarray,
+) -> None:
+    for block in range(start, stop, _BLOCK):
+        end = min(block + _BLOCK, stop)
+        for row in range(block, end, ROW_PADDING):
+            encode_block(
+                cells[row * steps[0] :], steps, codebook, min(ROW_PADDING, end - row), codes, row - block
+            )
+        _add_to_block(by_reference(linked), (0, n_trees), codes, 0, scores[block:end], scratch)
+
+
+@routine
+def _add_to_block(
+    trees: Any,
+    chosen: tuple[int, int],
+    codes: np.ndarray,
+    first_row: int,
+    scores: np.ndarray,
+    scratch: np.ndarray,
+) -> None:
+    n_rows, leaves = scores.shape[0], scratch[0]
+    n_together = _BLOCK // n_rows if n_rows < _FEW_ROWS else 1
+    for tree in range(chosen[0], chosen[1], n_together):
+        n_trees = min(n_together, chosen[1] - tree)
+        if n_rows >= _FEW_ROWS and trees.first_split[tree + 1] - trees.first_split[tree] < 256:
+            _sweep(trees, tree, codes, first_row, n_rows, leaves)
+        else:
+            _descend(trees, tree, n_trees, codes, first_row, n_rows, scratch)
+        _add_values(trees.values, tree, n_trees, leaves, scores)
 
 
 @routine
@@ -92,29 +149,34 @@ def _descend(
     for tree in range(first_tree, first_tree + n_trees):
         root = first_split[tree] if first_split[tree + 1] > first_split[tree] else ~(first_split[tree] + tree)
         for row in range(n_rows):
-            pair = np.uint64((tree - first_tree) * n_rows + row)
-            places[pair], row_of[pair], walking[np.uint64(n_walking)] = root, first_row + row, pair
+            pair = (tree - first_tree) * n_rows + row
+            places[pair], row_of[pair], walking[n_walking] = root, first_row + row, pair
             n_walking += root >= 0
     while n_walking:
         previous, n_walking = n_walking, 0
         for at in range(previous):
-            pair = np.uint64(walking[at])
-            node = np.uint64(places[pair])
-            code = codes[np.uint64(nodes[node, COLUMN]), np.uint64(row_of[pair])]
-            child = nodes[node, np.uint64(LEFT + has_code(sets[np.uint64(nodes[node, RULE])], code))]
-            places[pair], walking[np.uint64(n_walking)] = child, pair
+            pair = walking[at]
+            node = places[pair]
+            code = codes[nodes[node, COLUMN], row_of[pair]]
+            child = nodes[node, LEFT + has_code(sets[nodes[node, RULE]], code)]
+            places[pair], walking[n_walking] = child, pair
             n_walking += child >= 0
     for pair in range(n_trees * n_rows):
         places[pair] = ~places[pair]
 
 
 @inlined
-def _add_values(values: np.ndarray, tree: int, leaves: np.ndarray, scores: np.ndarray) -> None:
-    if values.shape[1] == 1:
-        output = np.uint64(tree % scores.shape[1])
-        for row in range(leaves.size):
-            scores[row, output] += values[np.uint64(leaves[row]), 0]
-    else:
-        for row in range(leaves.size):
-            for vector_output in range(values.shape[1]):
-                scores[row, vector_output] += values[np.uint64(leaves[row]), vector_output]
+def _add_values(
+    values: np.ndarray, first_tree: int, n_trees: int, leaves: np.ndarray, scores: np.ndarray
+) -> None:
+    (n_rows, n_outputs), width = scores.shape, values.shape[1]
+    output = first_tree % n_outputs
+    for first in range(0, n_trees * n_rows, n_rows):
+        if width == 1:
+            for row in range(n_rows):
+                scores[row, output] += flat(values)[leaves[first + row]]
+            output = output + 1 if output + 1 < n_outputs else 0
+        else:
+            for row in range(n_rows):
+                for place in range(width):
+                    scores[row, place] += values[leaves[first + row], place]

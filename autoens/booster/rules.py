@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from autoens.booster.binning import N_CODES
+from autoens.booster.encoding import N_CODES
 from autoens.booster.native.jit import inlined
 from autoens.booster.native.lanes import load, where
 from autoens.booster.native.shuffles import lookup
@@ -40,7 +40,7 @@ def add_code(right_codes: np.ndarray, code: int) -> None:
 
 @inlined
 def has_code(right_codes: np.ndarray, code: int) -> int:
-    return (right_codes[np.uint64(code >> 3)] >> (code & 7)) & 1
+    return (right_codes[code >> 3] >> (code & 7)) & 1
 
 
 @inlined

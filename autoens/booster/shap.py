@@ -14,7 +14,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from autoens.booster.binning import ROW_PADDING, Bins
+from autoens.booster.binning import Bins
+from autoens.booster.encoding import ROW_PADDING
 from autoens.booster.native.jit import inlined, kernel, routine
 from autoens.booster.native.lanes import LANES, from_bits, load, splat, store, to_bits, where
 from autoens.booster.native.memory import by_reference, read_only, round_up

@@ -12,12 +12,12 @@ from autoens.booster.native.memory import round_up
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_count_cores = cache(joblib.cpu_count)  # it reads the affinity mask and the container's quota
 
-
+@cache  # counting reads the affinity mask and the container's quota
 def count_threads(n_jobs: int) -> int:
     """`n_jobs` as joblib reads it (-1 is every core), but never more threads than cores."""
-    return max(1, min(n_jobs, _count_cores()) if n_jobs > 0 else _count_cores() + 1 + n_jobs)
+    cores = joblib.cpu_count()
+    return max(1, min(n_jobs, cores) if n_jobs > 0 else cores + 1 + n_jobs)
 
 
 def spans(count: int, n_parts: int, multiple: int) -> list[tuple[int, int]]:

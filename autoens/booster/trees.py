@@ -9,11 +9,11 @@ the rows of its `leaf` that go right into the new leaf `s + 1`:
                                 / \\     / \\
                         leaves 0   3   1   2
 
-Any list in which split `s` divides one of the leaves 0 to `s` is a valid tree, so a stored one is easy to check.
+Any list in which split `s` divides one of the leaves 0 to `s` is a tree, so a stored one is easy to check.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -95,6 +95,11 @@ class Trees:
     def __len__(self) -> int:
         return len(self.n_splits)
 
+    @property
+    def per_round(self) -> int:
+        """How many trees it takes to feed every output once."""
+        return self.n_outputs // self.values.shape[1]
+
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
@@ -108,10 +113,13 @@ class Trees:
 
     def head(self, n_trees: int) -> "Trees":
         n_splits = self.n_splits[:n_trees].sum()
-        by_split = (array[:n_splits] for array in (self.leaf, self.column, self.rule, self.gain))
-        level_sets = self.level_sets[: (self.rule[:n_splits] >= N_NUMERIC_RULES).sum()]
-        by_leaf = (array[: n_splits + n_trees] for array in (self.values, self.covers))
-        return Trees(self.n_outputs, self.n_splits[:n_trees], *by_split, level_sets, *by_leaf)
+        return replace(
+            self,
+            n_splits=self.n_splits[:n_trees],
+            level_sets=self.level_sets[: (self.rule[:n_splits] >= N_NUMERIC_RULES).sum()],
+            **{name: getattr(self, name)[:n_splits] for name in ("leaf", "column", "rule", "gain")},
+            **{name: getattr(self, name)[: n_splits + n_trees] for name in ("values", "covers")},
+        )
 
     @cached_property
     def linked(self) -> Linked:

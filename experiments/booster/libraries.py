@@ -45,7 +45,7 @@ def fit_lightgbm(table: Table, settings: dict, threads: int, mode: str = "lightg
     import lightgbm
 
     parameters = settings | LIGHTGBM_MODES[mode] | {"num_threads": threads, "verbose": -1}
-    parameters["objective"] = _by_task(table, "regression", "binary", "multiclass")
+    parameters.setdefault("objective", _by_task(table, "regression", "binary", "multiclass"))
     parameters["num_class"] = _by_task(table, 1, 1, table.n_classes)
     rounds = parameters.pop("n_estimators")
     model = lightgbm.train(

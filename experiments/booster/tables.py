@@ -3,13 +3,14 @@
 import argparse
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-# name: rows, columns, classes (1 is regression), and whether a fifth of the columns are categories and a tenth of the cells blank
+# Rows, columns, classes (1 is regression), and whether it is mixed: a fifth of the columns categories,
+# and a tenth of the cells blank.
 SYNTHETIC = {
     "1k_x5": (1_000, 5, 1, False),
     "2k_x24": (2_000, 24, 2, False),
@@ -35,6 +36,12 @@ class Table:
     y: np.ndarray
     X_test: np.ndarray
     y_test: np.ndarray
+
+    def reshuffled(self, seed: int) -> "Table":
+        """The same rows, dealt afresh into training and test parts."""
+        X, y = np.concatenate([self.X, self.X_test]), np.concatenate([self.y, self.y_test])
+        train, test = np.split(np.random.default_rng(seed).permutation(len(y)), [len(self.y)])
+        return replace(self, X=X[train], y=y[train], X_test=X[test], y_test=y[test])
 
     def loss(self, predicted: np.ndarray) -> float:
         """RMSE, or log loss from each class's probability (or only the second's, of two)."""

@@ -29,7 +29,7 @@ _NO_CUT = np.iinfo(np.int32).max
 
 
 class Cuts(NamedTuple):
-    """The cuts to try: each sends the cells from `start` to `start + cut` left, but for a blank sent right."""
+    """The cuts to try. Each sends the cells up to `start + cut` left, except a blank that is sent right."""
 
     start: int
     first: int
@@ -48,6 +48,9 @@ class Bounds(NamedTuple):
     monotone: int
 
 
+UNBOUNDED = Bounds(0.0, -np.inf, np.inf, 0)
+
+
 @inlined
 def best_cut(
     sums: np.ndarray,
@@ -57,12 +60,13 @@ def best_cut(
     to_beat: float,
     n_outputs: int,
     bounded: bool,
-) -> tuple[float, int]:
-    """The greatest excess above `to_beat` and the first cut that has it; else a cut of -1.
+) -> tuple[float, int, bool]:
+    """The greatest excess above `to_beat`, the first cut that has it (else -1), and whether any was allowed.
 
     If `bounded`, the children's whole worth stands in for the excess.
     """
     best, best_cuts = splat(np.float32(to_beat), LANES), splat(np.int32(-1), LANES)
+    any_allowed = np.uint64(0)
     for first in range(cuts.first, cuts.last + 1, LANES):
         excess = weight_left = weight_right = splat(np.float32(0), LANES)
         for output in range(n_outputs):
@@ -78,24 +82,25 @@ def best_cut(
                     (value_right - value_left) * bounds.monotone >= 0, worth_left + worth_right, -np.inf
                 )
             else:
-                per_unit = np.float32(1) / np.float32(totals[np.uint64(2 * output)] + 2 * cuts.l2)
+                per_unit = np.float32(1) / np.float32(totals[2 * output] + 2 * cuts.l2)
                 left, right = left * per_unit, right * per_unit
                 imbalance = gradient_left * right - gradient_right * left
                 excess += imbalance * imbalance * per_unit / (left * right)
         cut = lane_numbers(np.int32, LANES) + first
-        better = (excess > best) & (min(weight_left, weight_right) >= cuts.min_hessian) & (cut <= cuts.last)
+        allowed = (min(weight_left, weight_right) >= cuts.min_hessian) & (cut <= cuts.last)
+        better, any_allowed = allowed & (excess > best), any_allowed | to_bits(allowed)
         best, best_cuts = where(better, excess, best), where(better, cut, best_cuts)
     if to_bits(best_cuts >= 0) == 0:
-        return to_beat, -1
+        return to_beat, -1, any_allowed != 0
     greatest = lane_max(best)
-    return np.float64(greatest), np.int64(lane_min(where(best == greatest, best_cuts, _NO_CUT)))
+    return np.float64(greatest), lane_min(where(best == greatest, best_cuts, _NO_CUT)), True
 
 
 @inlined
 def _sides(sums: np.ndarray, totals: np.ndarray, cuts: Cuts, plane: int, first: int) -> tuple[Any, Any]:
-    blank = sums[np.uint64(plane), np.uint64(cuts.start)] * cuts.blank_right
+    blank = sums[plane, cuts.start] * cuts.blank_right
     left = load(sums, (plane, cuts.start + first), LANES) - blank
-    return convert(left, np.float32), convert(totals[np.uint64(plane)] - left, np.float32)
+    return convert(left, np.float32), convert(totals[plane] - left, np.float32)
 
 
 @inlined

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from autoens.booster.boosting.cuts import bounded_leaf
-from autoens.booster.boosting.levels import arrange_levels
+from autoens.booster.boosting.levels import arrange_levels, has_many_levels, isolate_levels
 from autoens.booster.boosting.rows import LEFT, RIGHT, SAMPLED
 from autoens.booster.boosting.search import bounds_of, prepare_search
 from autoens.booster.boosting.team import ACCUMULATE, ROUTE, SEARCH, run
@@ -16,13 +16,13 @@ from autoens.booster.rules import SET_BYTES, add_code, numeric_rule
 from autoens.booster.trees import BY_SET
 
 _ROUTED_ROWS_PER_SHARE = 16_000
-_SUMMED_ROWS_PER_SHARE = 1_500  # below this, merging the shares' histograms costs more than it saves
+_SUMMED_ROWS_PER_SHARE = 400  # below this, merging the shares' histograms costs more than it saves
 
 
 @inlined
 def _open_root(work: Any) -> None:
-    root, totals, n_shares = work.leaves[0], work.histograms.totals[0], work.board.shape[0]
-    root.count, root.slot, root.key = work.rows.n_right[:, 1].sum(), 0, work.tree[0].key
+    root, totals, n_shares = work.leaves[0], work.histograms.totals[0], work.tree[0].n_shares
+    root.count, root.slot, root.key = work.tree[0].n_sampled, 0, work.tree[0].key
     root.gain, root.lower, root.upper = 0, -np.inf, np.inf
     for word in range(totals.size // 2):
         packed = work.gradients.totals[:n_shares, word].sum()
@@ -46,9 +46,9 @@ def _divide(work: Any, split: Any, new_leaf: int, search: bool) -> None:
     order.leaf, order.other, order.column, order.rule = leaf, new_leaf, split.column, split.rule
     for byte in range(SET_BYTES):
         order.right_codes[byte] = split.right_codes[byte]
-    n_shares = max(min(work.board.shape[0], work.targets.y.size // _ROUTED_ROWS_PER_SHARE), 1)
+    n_shares = max(min(work.tree[0].n_shares, work.targets.y.size // _ROUTED_ROWS_PER_SHARE), 1)
     run(work, ROUTE, n_shares)
-    right.count = work.rows.n_right[:n_shares, 0].sum()
+    right.count = work.rows.counts[:n_shares, 0].sum()
     left.count -= right.count
     left.key, right.key = mix(left.key, -1), mix(left.key, -2)
     left.gain = right.gain = 0
@@ -62,7 +62,7 @@ def _divide(work: Any, split: Any, new_leaf: int, search: bool) -> None:
 
 @inlined
 def _search(work: Any, small: int, large: int, side: int) -> None:
-    order, leaves, found, n_shares = work.order[0], work.leaves, work.histograms.found, work.board.shape[0]
+    order, leaves, found, n_shares = work.order[0], work.leaves, work.histograms.found, work.tree[0].n_shares
     pair, wanted = (small, large), False
     for leaf in pair:
         if leaf >= 0:
@@ -80,8 +80,8 @@ def _search(work: Any, small: int, large: int, side: int) -> None:
     run(work, SEARCH, n_shares)
     for share in range(n_shares):
         for child in range(2):
-            best, record = found[share, child], leaves[pair[child]]
-            if best.gain > max(record.gain, 0):
+            best, record = found[share, child], leaves[max(pair[child], 0)]
+            if best.gain > record.gain:
                 record.gain, record.column, record.cut = best.gain, best.column, best.cut
                 record.blank_right = best.blank_right
 
@@ -110,19 +110,28 @@ def _settle_threshold(work: Any, split: Any, right_totals: np.ndarray) -> None:
 @routine
 def _settle_levels(work: Any, split: Any, right_totals: np.ndarray) -> None:
     """The few extreme levels go right. Levels that no row here has follow the majority."""
-    histograms, leaf, column = work.histograms, np.int64(split.leaf), np.int64(split.column)
+    histograms, leaf, column = work.histograms, split.leaf, split.column
     record, totals = work.leaves[leaf], histograms.totals[leaf]
-    middle, last = arrange_levels(work, 0, leaf, column)
-    lowest = record.cut < middle
+    sums, start, arranged = (
+        histograms.running[record.slot],
+        work.table.first_cell[column],
+        histograms.arranged[0],
+    )
+    split.rule, split.right_codes[:], lowest = BY_SET, 0, True
+    if has_many_levels(work.table.n_codes[column]):
+        middle, last = arrange_levels(work, 0, leaf, column)
+        lowest = record.cut < middle
+        for cell in range(0 if lowest else record.cut + 1, record.cut + 1 if lowest else last + 1):
+            add_code(split.right_codes, histograms.level_order[0, cell])
+    else:
+        isolate_levels(sums, start, arranged)
+        add_code(split.right_codes, record.cut)
     for plane in range(totals.size):
-        below = histograms.arranged[0, plane, record.cut]
-        right_totals[plane] = below if lowest else totals[plane] - below
-    split.rule = BY_SET
-    split.right_codes[:] = 0
-    for cell in range(0 if lowest else record.cut + 1, record.cut + 1 if lowest else last + 1):
-        add_code(split.right_codes, histograms.level_order[0, cell])
+        right_totals[plane] = (
+            arranged[plane, record.cut] if lowest else totals[plane] - arranged[plane, record.cut]
+        )
     if _is_heavier(right_totals, totals):
-        hessians, before = histograms.running[record.slot, 0][work.table.first_cell[column] :], 0
+        hessians, before = sums[0][start:], 0
         for code in range(work.table.n_codes[column]):
             if hessians[code] == before:
                 add_code(split.right_codes, code)
@@ -133,13 +142,13 @@ def _settle_levels(work: Any, split: Any, right_totals: np.ndarray) -> None:
 def _is_heavier(side_totals: np.ndarray, totals: np.ndarray) -> bool:
     lead = 0
     for plane in range(0, totals.size, 2):
-        lead += 2 * np.int64(side_totals[plane]) - totals[plane]
+        lead += 2 * side_totals[plane] - totals[plane]
     return lead > 0
 
 
 @inlined
 def _bound_values(work: Any, leaf: int, new_leaf: int, monotone: int) -> None:
-    """After a monotone split, no later value on either side may cross the point between the two sides' values."""
+    """After a monotone split, no later value may cross the point between the two sides' values."""
     left, right, totals, tree = work.leaves[leaf], work.leaves[new_leaf], work.histograms.totals, work.tree[0]
     right.lower, right.upper = left.lower, left.upper
     if monotone != 0:

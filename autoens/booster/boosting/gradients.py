@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from autoens.booster.boosting.derivatives import write_derivatives
-from autoens.booster.boosting.workspace import CHUNK, WORD
+from autoens.booster.boosting.workspace import CELL_WORDS, CHUNK, WORD
 from autoens.booster.native.arithmetic import mix, random_lanes
 from autoens.booster.native.jit import inlined, routine
 from autoens.booster.native.lanes import (
@@ -26,6 +26,7 @@ from autoens.booster.native.lanes import (
     store,
     where,
 )
+from autoens.booster.native.memory import flat
 from autoens.booster.native.shuffles import interleave
 
 MAX_ROWS = 2**28  # rounding can add a unit a row, on top of _MOST_UNITS
@@ -40,7 +41,7 @@ def quantise(work: Any, share: int, start: int, stop: int) -> None:
     gradients, tree, sampled = work.gradients, work.tree[0], work.rows.sampled
     packed, totals, derivatives = gradients.packed, gradients.totals[share], gradients.derivatives[share]
     gradient_scale, hessian_scale = gradients.scales[tree.output]
-    staged, width = work.rows.tile_gradients[share], work.leaf_values.shape[0]
+    staged, width = flat(work.rows.entries[share]), work.leaf_values.shape[0]
     totals[:] = 0
     for chunk in range(start, stop, CHUNK):
         gradient_size = hessian_size = splat(np.float32(0), LANES)
@@ -59,12 +60,12 @@ def quantise(work: Any, share: int, start: int, stop: int) -> None:
                 pairs = reinterpret(interleave(low, _round(gradient * gradient_scale, noise >> 16)), np.int64)
                 total += pairs
                 if width == 1:
-                    store(packed.reshape(-1), row, pairs)
+                    store(flat(packed), row, pairs)
                 else:
                     store(staged, at, pairs)
             totals[word] += lane_sum(total)
             for at in range(CHUNK if width > 1 else 0):
-                packed[np.uint64(chunk + at), word] = staged[at]
+                packed[word // CELL_WORDS, chunk + at, word % CELL_WORDS] = staged[at]
         gradients.magnitudes[chunk // CHUNK, 0] = lane_sum(gradient_size)
         gradients.magnitudes[chunk // CHUNK, 1] = lane_sum(hessian_size)
 

@@ -1,144 +1,146 @@
-"""Sums of gradients by column and code.
+"""Adding a leaf's rows into raw histogram cells, one for each value of each bundle.
 
-Rows are first added into `raw` cells, one for each code. `fold` then turns a column's cells into running
-sums, which is the form that split search reads, and takes them from the parent's to give the sibling's.
+A cell is one packed word. With vector leaves it is CELL_WORDS words, one for each output, and more outputs
+than that take several sheets of cells, which are filled one after another.
+
+Rows go a tile at a time, and a tile goes over the bundles in passes of a few: a pass's cells then fit the
+first-level cache, and its offsets the registers. Meanwhile the next tile's rows are fetched from memory, a
+few between each burst of additions, since asking for them all at once would stall.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from autoens.booster.boosting.rows import SAMPLED, list_rows
 from autoens.booster.boosting.workspace import CELL_WORDS, PASS_COLUMNS, RAW_CELLS, WORD
 from autoens.booster.native.jit import inlined, routine
-from autoens.booster.native.lanes import LANES, load, reinterpret, splat, store
-from autoens.booster.native.memory import prefetch
-from autoens.booster.native.shuffles import repeat_last, running_sum, unzip
+from autoens.booster.native.lanes import lane_numbers, load, store
+from autoens.booster.native.memory import CACHE_LINE, flat, prefetch
 
-_ROWS_AHEAD = 24  # enough to hide a fetch from memory
 _DENSE_SHARE = 0.15
+_VECTOR_PASS_COLUMNS = 4
+_CACHED_BYTES = 1_500_000  # a smaller table needs no fetching
+_BURST = 32  # rows
+_ROWS_AHEAD = 16  # from the second-level cache to the first
+
+
+class _Entries(NamedTuple):
+    pairs: (
+        np.ndarray
+    )  # for each row, where its codes start and its packed gradient (with vector leaves, its number)
+    n_rows: int
 
 
 @routine
 def accumulate(work: Any, share: int, start: int, stop: int, first: int, last: int) -> None:
-    """Add the ordered leaf's rows in [start, stop) to this share's cells for the active columns [first, last)."""
-    order, rows, by_row, packed = work.order[0], work.rows, work.table.by_row, work.gradients.packed
+    """Add the ordered leaf's rows in [start, stop) to the share's cells of active bundles [first, last)."""
+    order, rows, by_row, packed = work.order[0], work.rows, work.table.bundles.by_row, work.gradients.packed
     mask = rows.sampled if order.side == SAMPLED else rows.sides[order.side]
     dense = work.leaves[order.leaf].count > _DENSE_SHARE * by_row.shape[0]
-    tile, gradients, raw = rows.tile[share], rows.tile_gradients[share], work.histograms.raw[share]
-    n_passes = -(-(last - first) // PASS_COLUMNS)
-    word = start // WORD
-    while word < stop // WORD:
-        count, word = list_rows(mask, word, stop // WORD, dense, tile)
-        if packed.shape[1] > 1:
-            _add_vectors(by_row, packed, tile[:count], work.table.active, first, last, raw)
-            continue
+    tile, entries, scalars, is_vector = (
+        rows.tile[share],
+        flat(rows.entries[share]),
+        flat(packed),
+        packed.shape[2] > 1,
+    )
+    count, word = list_rows(mask, start // WORD, stop // WORD, dense, tile)
+    while count and first < last:
         for at in range(count):
-            gradients[at] = packed.reshape(-1)[np.uint64(tile[at])]
-        for done in range(n_passes):
-            at = first + (last - first) * done // n_passes
-            width = first + (last - first) * (done + 1) // n_passes - at
-            _add_pass(by_row, tile, gradients[:count], work.table.active[at:], width, raw[at * RAW_CELLS :])
-
-
-@routine
-def _add_pass(
-    by_row: np.ndarray,
-    tile: np.ndarray,
-    gradients: np.ndarray,
-    columns: np.ndarray,
-    width: int,
-    raw: np.ndarray,
-) -> None:
-    """Add rows to at most eight columns: their cells fit the first-level cache, and their offsets the registers."""
-    if width == 8:
-        _add_columns(by_row, tile, gradients, columns, 8, raw)
-    elif width == 7:
-        _add_columns(by_row, tile, gradients, columns, 7, raw)
-    elif width == 6:
-        _add_columns(by_row, tile, gradients, columns, 6, raw)
-    elif width == 5:
-        _add_columns(by_row, tile, gradients, columns, 5, raw)
-    else:
-        _add_columns(by_row, tile, gradients, columns, width, raw)
+            row = tile[at]
+            entries[2 * at], entries[2 * at + 1] = row * by_row.shape[1], row if is_vector else scalars[row]
+        n_next, word = list_rows(mask, word, stop // WORD, dense, tile)
+        upcoming = tile[: n_next if by_row.size > _CACHED_BYTES else 0]
+        for sheet in range(packed.shape[0]):
+            _add_tile(work, share, sheet, count, first, last, upcoming if sheet == 0 else tile[:0])
+        count = n_next
 
 
 @inlined
-def _add_columns(
-    by_row: np.ndarray,
-    tile: np.ndarray,
-    gradients: np.ndarray,
-    columns: np.ndarray,
-    width: int,
-    raw: np.ndarray,
+def _add_tile(
+    work: Any, share: int, sheet: int, count: int, first: int, last: int, upcoming: np.ndarray
 ) -> None:
-    chosen = columns[0], columns[1], columns[2], columns[3], columns[4], columns[5], columns[6], columns[7]
-    for at in range(gradients.size):
-        prefetch(by_row, (tile[np.uint64(at + _ROWS_AHEAD)], chosen[0]))
-        codes, gradient = by_row[tile[at]], gradients[at]
+    active, packed, raw = work.table.active, work.gradients.packed[sheet], work.histograms.raw[share, sheet]
+    by_row, entries, words = work.table.bundles.by_row, flat(work.rows.entries[share]), packed.shape[1]
+    n_passes = -(-(last - first) // (_VECTOR_PASS_COLUMNS if words > 1 else PASS_COLUMNS))
+    burst, fetched, first_byte, last_byte = (
+        _BURST if upcoming.size else count,
+        0,
+        active[first],
+        active[last - 1],
+    )
+    per_burst = 1 + upcoming.size * _BURST // (count * n_passes) if upcoming.size else 0
+    for n_left in range(n_passes, 0, -1):
+        width = (last - first) // n_left
+        bundles, cells = active[first:], raw[first * RAW_CELLS * words :]
+        for start in range(0, count, burst):
+            for ahead in range(fetched, min(fetched + per_burst, upcoming.size)):
+                _fetch(by_row, packed, upcoming[ahead], first_byte, last_byte)
+            fetched += per_burst
+            some = _Entries(entries[2 * start :], min(burst, count - start))
+            if words > 1:
+                _add_vectors(flat(by_row), some, bundles, width, cells, flat(packed))
+            else:
+                _add_scalars(flat(by_row), some, bundles, width, cells)
+        first += width
+
+
+@inlined
+def _fetch(by_row: np.ndarray, packed: np.ndarray, row: int, first_byte: int, last_byte: int) -> None:
+    prefetch(packed, (row, 0))
+    prefetch(by_row, (row, last_byte))
+    while first_byte < last_byte:
+        prefetch(by_row, (row, first_byte))
+        first_byte += CACHE_LINE
+
+
+@routine
+def _add_scalars(
+    codes: np.ndarray, some: _Entries, bundles: np.ndarray, width: int, cells: np.ndarray
+) -> None:
+    """Most of a fit's time goes here. Neighbouring bundles need no registers for their offsets."""
+    if bundles[width - 1] - bundles[0] < width:
+        _add_by_width(codes[bundles[0] :], some, lane_numbers(np.int64, PASS_COLUMNS), width, cells)
+    else:
+        _add_by_width(codes, some, load(bundles, 0, PASS_COLUMNS), width, cells)
+
+
+@inlined
+def _add_by_width(codes: np.ndarray, some: _Entries, offsets: Any, width: int, cells: np.ndarray) -> None:
+    """Each usual width gets a loop of its own, with no test of the width inside."""
+    if width == 8:
+        _add_words(codes, some, offsets, 8, cells)
+    elif width == 7:
+        _add_words(codes, some, offsets, 7, cells)
+    elif width == 6:
+        _add_words(codes, some, offsets, 6, cells)
+    elif width == 5:
+        _add_words(codes, some, offsets, 5, cells)
+    else:
+        _add_words(codes, some, offsets, min(width, 4), cells)
+
+
+@inlined
+def _add_words(codes: np.ndarray, some: _Entries, offsets: Any, width: int, cells: np.ndarray) -> None:
+    entries = some.pairs
+    for at in range(some.n_rows):
+        prefetch(codes, entries[2 * (at + _ROWS_AHEAD)] + offsets[0])
+        row_start, gradient = entries[2 * at], entries[2 * at + 1]
         for place in range(PASS_COLUMNS):
             if place < width:
-                raw[np.uint64(place * RAW_CELLS + codes[np.uint64(chosen[place])])] += gradient
+                cells[place * RAW_CELLS + codes[row_start + offsets[place]]] += gradient
 
 
 @routine
 def _add_vectors(
-    by_row: np.ndarray,
-    packed: np.ndarray,
-    tile: np.ndarray,
-    active: np.ndarray,
-    first: int,
-    last: int,
-    raw: np.ndarray,
+    codes: np.ndarray, some: _Entries, bundles: np.ndarray, width: int, cells: np.ndarray, packed: np.ndarray
 ) -> None:
-    """With vector leaves a cell holds one word for each output."""
-    words = packed.shape[1]
-    step = max(1, PASS_COLUMNS // words)
-    for group in range(first, last, step):
-        for row in tile:
-            for at in range(group, min(group + step, last)):
-                cell = (at * RAW_CELLS + by_row[row, np.uint64(active[np.uint64(at)])]) * words
-                for word in range(0, words, CELL_WORDS):
-                    total = load(raw, cell + word, CELL_WORDS) + load(packed, (row, word), CELL_WORDS)
-                    store(raw, cell + word, total)
-
-
-@routine
-def fold(work: Any, share: int, position: int, slot: int, parent_slot: int) -> None:
-    """Move the raw cells of the active column at `position` to `slot`, and take them from `parent_slot`, if any."""
-    histograms, column, words = work.histograms, work.table.active[position], work.gradients.packed.shape[1]
-    first_cell, n_cells = (
-        work.table.first_cell[column],
-        work.table.first_cell[column + 1] - work.table.first_cell[column],
-    )
-    start, running, raw = position * RAW_CELLS * words, histograms.running, histograms.raw
-    cells = raw[share][start : start + n_cells * words]
-    for other in range(work.order[0].n_summed):
-        if other != share:
-            for at in range(0, cells.size, LANES):
-                store(cells, at, load(cells, at, LANES) + load(raw, (other, start + at), LANES))
-                store(raw, (other, start + at), splat(np.int64(0), LANES))
-    for output in range(running.shape[1] // 2):
-        source = cells
-        if words > 1:
-            source = histograms.one_output[share]
-            for code in range(n_cells):
-                source[code] = cells[np.uint64(code * words + output)]
-        hessians = gradients = splat(np.int32(0), LANES)
-        for at in range(0, n_cells, LANES):
-            low, high = unzip(reinterpret(load(source, at, LANES), np.int32))
-            hessians, gradients = (
-                repeat_last(hessians) + running_sum(low),
-                repeat_last(gradients) + running_sum(high),
-            )
-            _store_sums(running, slot, parent_slot, 2 * output, first_cell + at, hessians)
-            _store_sums(running, slot, parent_slot, 2 * output + 1, first_cell + at, gradients)
-    for at in range(0, cells.size, LANES):
-        store(cells, at, splat(np.int64(0), LANES))
-
-
-@inlined
-def _store_sums(running: np.ndarray, slot: int, parent_slot: int, plane: int, cell: int, sums: Any) -> None:
-    store(running, (slot, plane, cell), sums)
-    if parent_slot >= 0:
-        store(running, (parent_slot, plane, cell), load(running, (parent_slot, plane, cell), LANES) - sums)
+    offsets = load(bundles, 0, _VECTOR_PASS_COLUMNS)
+    entries = some.pairs
+    for at in range(some.n_rows):
+        prefetch(codes, entries[2 * (at + _ROWS_AHEAD)] + offsets[0])
+        row_start, gradients = entries[2 * at], load(packed, entries[2 * at + 1] * CELL_WORDS, CELL_WORDS)
+        for place in range(_VECTOR_PASS_COLUMNS):
+            if place < width:
+                cell = (place * RAW_CELLS + codes[row_start + offsets[place]]) * CELL_WORDS
+                store(cells, cell, load(cells, cell, CELL_WORDS) + gradients)

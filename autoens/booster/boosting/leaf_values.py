@@ -6,13 +6,15 @@ import numpy as np
 
 from autoens.booster.boosting.cuts import Bounds, bounded_leaf
 from autoens.booster.boosting.derivatives import write_derivatives
-from autoens.booster.boosting.losses import HUBER, QUANTILE
+from autoens.booster.boosting.losses import HUBER, POISSON, QUANTILE
 from autoens.booster.boosting.rows import leaf_of
 from autoens.booster.boosting.search import bounds_of
 from autoens.booster.boosting.workspace import CHUNK, WORD
 from autoens.booster.native.arithmetic import mix, random_below
 from autoens.booster.native.jit import inlined, routine
 
+# On a log scale, a Newton step from a tiny hessian overshoots, and with rare classes boosting diverges.
+_LONGEST_LOG_STEP = 1.0
 _COARSE_UNITS = 4  # a leaf's sums are too coarse if they are within this many times their rounding error
 
 
@@ -20,6 +22,7 @@ _COARSE_UNITS = 4  # a leaf's sums are too coarse if they are within this many t
 def fit_leaves(work: Any, n_leaves: int) -> None:
     """Fill `work.leaf_values`, with the learning rate applied."""
     values, totals, tree = work.leaf_values, work.histograms.totals, work.tree[0]
+    limit = _LONGEST_LOG_STEP if work.targets.loss >= POISSON else np.inf
     if work.residuals.size:
         _fit_quantiles(work, n_leaves)
     for output in range(values.shape[0]):
@@ -36,7 +39,7 @@ def fit_leaves(work: Any, n_leaves: int) -> None:
         if coarse and values.shape[0] == 1:
             _fit_exactly(work, n_leaves)
         for leaf in range(n_leaves):
-            values[output, leaf] *= work.policy.learning_rate
+            values[output, leaf] = min(max(values[output, leaf] * work.policy.learning_rate, -limit), limit)
 
 
 @inlined
@@ -46,11 +49,11 @@ def _is_sampled(sampled: np.ndarray, row: int) -> bool:
 
 @inlined
 def _fit_exactly(work: Any, n_leaves: int) -> None:
-    """From float sums, for when an outlier or an extreme weight has taken nearly all the fixed-point units."""
+    """From float sums, for when an outlier or a huge weight has taken most of the fixed-point units."""
     sums, derivatives, policy = work.leaf_sums, work.gradients.derivatives[0], work.policy
     sampled, leaf_bytes = work.rows.sampled, work.rows.leaf
     sums[:n_leaves] = 0
-    for chunk in range(0, work.table.by_row.shape[0], CHUNK):
+    for chunk in range(0, work.targets.set_starts[1], CHUNK):
         write_derivatives(work.targets, work.tree[0].output, chunk, derivatives)
         for at in range(CHUNK):
             leaf, counted = leaf_of(leaf_bytes, chunk + at), _is_sampled(sampled, chunk + at)
@@ -80,7 +83,7 @@ def _fit_quantiles(work: Any, n_leaves: int) -> None:
     for row in range(residuals.shape[0]):
         if _is_sampled(sampled, row):
             record = leaves[leaf_of(leaf_bytes, row)]
-            residuals[np.uint64(record.slot), 0], residuals[np.uint64(record.slot), 1] = (
+            residuals[record.slot, 0], residuals[record.slot, 1] = (
                 y[row] - scores[row],
                 weight[row],
             )
@@ -100,7 +103,7 @@ def _fit_quantiles(work: Any, n_leaves: int) -> None:
 
 @routine
 def weighted_quantile(pairs: np.ndarray, weight_below: float) -> float:
-    """The least value at which the (value, weight) pairs' running weight reaches `weight_below`. Reorders them."""
+    """The least value at which the (value, weight) pairs add up to `weight_below`. Reorders them."""
     start, stop = 0, pairs.shape[0]
     while True:
         pivot = pairs[start + random_below(mix(start, stop), stop - start), 0]
@@ -110,19 +113,19 @@ def weighted_quantile(pairs: np.ndarray, weight_below: float) -> float:
             continue
         start, level = _move_to_front(pairs, middle, stop, pivot, True)
         weight_below -= lighter + level
-        if weight_below <= 0 or start == stop or start == middle:
+        if weight_below <= 0 or start in (middle, stop):
             return pivot
 
 
 @inlined
 def _move_to_front(pairs: np.ndarray, start: int, stop: int, pivot: float, ties: bool) -> tuple[int, float]:
-    """Gather the pairs below the pivot, or equal to it, without a branch. Returns their end and their weight."""
-    front, weight_moved = np.uint64(start), 0.0
-    for at in range(np.uint64(start), np.uint64(stop)):
+    """Gather the pairs below the pivot, or equal to it, with no branch. Returns their end and weight."""
+    front, weight_moved = start, 0.0
+    for at in range(start, stop):
         value, weight = pairs[at, 0], pairs[at, 1]
         moves = value == pivot if ties else value < pivot
         pairs[at, 0], pairs[at, 1] = pairs[front, 0], pairs[front, 1]
         pairs[front, 0], pairs[front, 1] = value, weight
-        front += np.uint64(moves)
+        front += moves
         weight_moved += weight * moves
-    return np.int64(front), weight_moved
+    return front, weight_moved

@@ -1,6 +1,6 @@
 """Category levels put in an order, so that a cut through them is searched like a numeric one.
 
-Levels are ranked by their smoothed mean gradient. The lowest and the highest few each keep a cell, and all the
+Levels are ranked by their smoothed mean gradient. The lowest and the highest few each keep a cell, and the
 others share the one in the middle, so every cut sets a few extreme levels against the rest:
 
     cell     0  1  2     3      4  5  6
@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from autoens.booster.binning import FIRST_LEVEL
+from autoens.booster.encoding import FIRST_LEVEL
 from autoens.booster.native.jit import inlined, routine
 from autoens.booster.native.lanes import LANES, convert, lane_numbers, load, reinterpret, splat, store, where
 
-_FEW_LEVELS = 4
+_FEW_LEVELS = 3
 _LEFT_OUT = np.iinfo(np.int32).max
 
 
@@ -25,9 +25,24 @@ def has_many_levels(n_codes: int) -> bool:
     return n_codes > FIRST_LEVEL + _FEW_LEVELS
 
 
+@inlined
+def isolate_levels(sums: np.ndarray, start: int, arranged: np.ndarray) -> None:
+    """For a few levels: each code's own sums, so that cut `c` sets code `c` against the rest."""
+    for plane in range(sums.shape[0]):
+        store(arranged, (plane, 0), _own_sums(sums, plane, start, 0))
+
+
+@inlined
+def _own_sums(sums: np.ndarray, plane: int, start: int, first: int) -> Any:
+    before = where(
+        lane_numbers(np.int32, LANES) + first > 0, load(sums, (plane, start + first - 1), LANES), 0
+    )
+    return load(sums, (plane, start + first), LANES) - before
+
+
 @routine
 def arrange_levels(work: Any, share: int, leaf: int, column: int) -> tuple[int, int]:
-    """Write running sums to `arranged` and each cell's code to `level_order`. Returns the middle and last cell."""
+    """Write running sums to `arranged` and cells' codes to `level_order`. Returns the middle, last cell."""
     histograms, record, start = work.histograms, work.leaves[leaf], work.table.first_cell[column]
     sums, totals, n_codes = (
         histograms.running[record.slot],
@@ -42,10 +57,8 @@ def arrange_levels(work: Any, share: int, leaf: int, column: int) -> tuple[int, 
     plane = 0
     for other in range(2, totals.size, 2):  # with vector leaves, rank by the output that is least settled
         plane = other if totals[other] > totals[plane] else plane
-    min_hessian, smoothing, side_levels = 1.0, 0.0, n_codes
-    if has_many_levels(n_codes):
-        min_hessian = max((work.policy.min_level_rows - 0.5) * totals[plane] / record.count, 1.0)
-        smoothing, side_levels = work.tree[0].smoothing, work.policy.max_side_levels
+    min_hessian = max((work.policy.min_level_rows - 0.5) * totals[plane] / record.count, 1.0)
+    smoothing, side_levels = work.tree[0].smoothing, work.policy.max_side_levels
 
     n_ranked = _write_keys(sums[plane : plane + 2], start, n_codes, min_hessian, smoothing, keys[0])
     _sort_codes(keys[0], n_ranked, keys[1], order)
@@ -64,14 +77,14 @@ def arrange_levels(work: Any, share: int, leaf: int, column: int) -> tuple[int, 
             arranged[plane, cell] = running
         running = totals[plane]
         for cell in range(last, middle, -1):
-            running -= _level_sum(column_sums, order[np.uint64(cell)])
-            arranged[plane, np.uint64(cell - 1)] = running
+            running -= _level_sum(column_sums, order[cell])
+            arranged[plane, cell - 1] = running
     return middle, last
 
 
 @inlined
 def _level_sum(sums_before: np.ndarray, code: int) -> int:
-    return sums_before[np.uint64(code + 1)] - sums_before[np.uint64(code)] * (code > 0)
+    return sums_before[code + 1] - sums_before[code] * (code > 0)
 
 
 @inlined
@@ -80,19 +93,14 @@ def _write_keys(
 ) -> int:
     """Integers that sort as the large enough levels' means do, each with its code in the low byte."""
     for first in range(0, n_codes, LANES):
-        code, cell = lane_numbers(np.int32, LANES) + first, start + first
-        hessian = convert(
-            load(sums, (0, cell), LANES) - where(code > 0, load(sums, (0, cell - 1), LANES), 0), np.float32
-        )
-        gradient = convert(
-            load(sums, (1, cell), LANES) - where(code > 0, load(sums, (1, cell - 1), LANES), 0), np.float32
-        )
+        hessian = convert(_own_sums(sums, 0, start, first), np.float32)
+        gradient = convert(_own_sums(sums, 1, start, first), np.float32)
         bits = reinterpret(gradient / (hessian + smoothing), np.int32)
-        key = (bits ^ ((bits >> 31) & _LEFT_OUT)) & ~255 | code
+        key = (bits ^ ((bits >> 31) & _LEFT_OUT)) & ~255 | lane_numbers(np.int32, LANES) + first
         store(keys, first, where(hessian >= min_hessian, key, _LEFT_OUT))
     n_ranked = 0
     for at in range(n_codes):
-        key = keys[np.uint64(n_ranked)] = keys[at]
+        key = keys[n_ranked] = keys[at]
         n_ranked += key != _LEFT_OUT
     return n_ranked
 
@@ -106,4 +114,4 @@ def _sort_codes(keys: np.ndarray, count: int, ranks: np.ndarray, order: np.ndarr
             rank += where(mine > keys[at], splat(np.int32(1), LANES), 0)
         store(ranks, first, rank)
     for at in range(count):
-        order[np.uint64(ranks[at])] = keys[at] & 255
+        order[ranks[at]] = keys[at] & 255

@@ -26,7 +26,7 @@ def boost(workspace: Workspace, share: int, first_tree: int, grown: Grown, losse
     if share > 0:
         serve(work, share)
         return
-    width, n_shares = work.leaf_values.shape[0], work.board.shape[0]
+    width, n_shares = work.leaf_values.shape[0], work.tree[0].n_shares
     trees_per_round = work.targets.scores.shape[0] // width
     first_split = 0
     for number in range(grown.n_splits.size):
@@ -48,21 +48,22 @@ def boost(workspace: Workspace, share: int, first_tree: int, grown: Grown, losse
 
 @inlined
 def _begin_round(work: Any, round_number: int) -> None:
-    policy, n_shares = work.policy, work.board.shape[0]
+    policy, n_shares = work.policy, work.tree[0].n_shares
     if round_number == 0 and work.targets.loss == SOFTMAX:
         run(work, NORMALISE, n_shares)
     if round_number == 0 or (policy.row_share < 1 and round_number % policy.resample_every == 0):
         work.tree[0].sample_key = mix(mix(policy.seed, -1), round_number)
         run(work, DRAW, n_shares)
+        work.tree[0].n_sampled = work.rows.counts[:n_shares, 0].sum()
 
 
 @inlined
 def _begin_tree(work: Any, number: int, output: int) -> None:
     tree, policy = work.tree[0], work.policy
     tree.output, tree.key = output, mix(policy.seed, number)
-    _draw_columns(work.table, tree, policy.n_drawn_features)
+    _draw_columns(work)
     for _ in range(2):
-        run(work, QUANTISE, work.board.shape[0])
+        run(work, QUANTISE, work.tree[0].n_shares)
         if not rescale(work.gradients, output):
             break
     gradient_scale, hessian_scale = work.gradients.scales[output]
@@ -74,20 +75,35 @@ def _begin_tree(work: Any, number: int, output: int) -> None:
 
 
 @routine
-def _draw_columns(table: Any, tree: Any, n_wanted: int) -> None:
-    """Choose `n_wanted` features in one pass, each with the chance that is still needed, and list their columns."""
-    key, tree.n_active = mix(tree.key, -3), 0
-    for at, feature in enumerate(table.features):
-        if random_below(mix(key, at), table.features.size - at) < n_wanted:
-            n_wanted -= 1
-            for column in range(table.first_column[feature], table.first_column[feature + 1]):
-                table.active[tree.n_active] = column
-                tree.n_active += 1
+def _draw_columns(work: Any) -> None:
+    """Choose the tree's features, list the bundles that hold them, and share those out evenly by cost."""
+    table, tree, usable, n_wanted = (
+        work.table,
+        work.tree[0],
+        work.histograms.usable[:, 0],
+        work.policy.n_drawn_features,
+    )
+    for at, feature in enumerate(table.features):  # each is drawn with the chance that is still needed
+        drawn = random_below(mix(mix(tree.key, -3), at), table.features.size - at) < n_wanted
+        n_wanted -= drawn
+        for column in range(table.first_column[feature], table.first_column[feature + 1]):
+            usable[:, table.member_of[column]] = drawn
+    tree.n_active = total = 0
+    for number in range(table.cost.size):
+        if usable[0, table.bundles.first_member[number] : table.bundles.first_member[number + 1]].any():
+            table.active[tree.n_active] = number
+            tree.n_active += 1
+            total += table.cost[number]
+    table.first_active[1:], n_shares, spent = 0, work.tree[0].n_shares, 0
+    for position in range(tree.n_active):
+        cost = table.cost[table.active[position]]
+        table.first_active[1 + (spent + cost // 2) * n_shares // total :] = position + 1
+        spent += cost
 
 
 @inlined
 def _end_round(work: Any, losses: np.ndarray) -> None:
-    targets, n_shares = work.targets, work.board.shape[0]
+    targets, n_shares = work.targets, work.tree[0].n_shares
     if targets.loss == SOFTMAX:
         run(work, NORMALISE, n_shares)
     if losses.size:

@@ -12,7 +12,7 @@ from autoens.booster.boosting.workspace import TILE, WORD
 from autoens.booster.native.arithmetic import count_bits, lowest_bit, random_lanes, without_lowest_bit
 from autoens.booster.native.jit import inlined, routine
 from autoens.booster.native.lanes import LANES, convert, from_bits, lane_numbers, load, store, to_bits, where
-from autoens.booster.native.shuffles import CAN_COMPRESS, compress, head
+from autoens.booster.native.shuffles import CAN_COMPRESS, compress, tile
 from autoens.booster.rules import above_threshold, in_set
 from autoens.booster.trees import BY_SET
 
@@ -38,14 +38,14 @@ def draw_rows(work: Any, share: int, start: int, stop: int) -> None:
             ) << np.uint64(at)
         sampled[word] = bits
         count += count_bits(bits)
-    work.rows.n_right[share, 1] = count
+    work.rows.counts[share, 0] = count
 
 
 @routine
 def route(work: Any, share: int, start: int, stop: int) -> None:
     """Apply the split in `work.order` to these rows."""
     order, rows = work.order[0], work.rows
-    codes, low, high = work.table.codes[order.column], rows.leaf[0], rows.leaf[-1]
+    codes, low, high = work.table.codes[order.column], rows.leaf[0], rows.leaf[rows.leaf.shape[0] - 1]
     sampled, left, right, two_bytes = (
         rows.sampled,
         rows.sides[LEFT],
@@ -53,8 +53,8 @@ def route(work: Any, share: int, start: int, stop: int) -> None:
         rows.leaf.shape[0] > 1,
     )
     leaf, new_leaf, rule, n_right = order.leaf, order.other, order.rule, 0
-    for word in range(np.uint64(start // WORD), np.uint64(stop // WORD)):
-        row = word * np.uint64(WORD)
+    for word in range(start // WORD, stop // WORD):
+        row = word * WORD
         column, places = load(codes, row, WORD), load(low, row, WORD)
         inside = places == leaf & 255
         if two_bytes:
@@ -70,37 +70,39 @@ def route(work: Any, share: int, start: int, stop: int) -> None:
         went_right = to_bits(moved) & both
         left[word], right[word] = both ^ went_right, went_right
         n_right += count_bits(went_right)
-    rows.n_right[share, 0] = n_right
+    rows.counts[share, 0] = n_right
 
 
 @inlined
-def leaf_of(leaf_bytes: np.ndarray, row: int) -> np.uint64:
-    high = leaf_bytes[1, np.uint64(row)] if leaf_bytes.shape[0] > 1 else np.uint8(0)
-    return np.uint64(leaf_bytes[0, np.uint64(row)] + 256 * high)
+def leaf_of(leaf_bytes: np.ndarray, row: int) -> int:
+    high = leaf_bytes[1, row] if leaf_bytes.shape[0] > 1 else 0
+    return leaf_bytes[0, row] + 256 * high
 
 
 @routine
-def list_rows(mask: np.ndarray, word: int, last_word: int, dense: bool, tile: np.ndarray) -> tuple[int, int]:
-    """Write the next TILE or so rows of `mask` to `tile`. Returns their number and the word to go on from.
+def list_rows(
+    mask: np.ndarray, word: int, last_word: int, dense: bool, listed: np.ndarray
+) -> tuple[int, int]:
+    """Write the next TILE or so rows of `mask` to `listed`. Returns their number and the word to go on from.
 
     Each way writes more than it needs to and then steps on by the true count, to spare a branch for each row.
     """
     count = 0
     while word < last_word and count < TILE:
-        bits, first_row = mask[np.uint64(word)], word * WORD
+        bits, first_row = mask[word], word * WORD
         end = count + count_bits(bits)
         if dense:
             for at in range(0, WORD, 8):
                 byte = (bits >> np.uint64(at)) & np.uint64(255)
-                store(tile, count, load(_SET_BITS, (byte, 0), 8) + (first_row + at))
+                store(listed, count, load(_SET_BITS, (byte, 0), 8) + (first_row + at))
                 count += count_bits(byte)
         elif CAN_COMPRESS and end - count <= LANES:
             positions = compress(lane_numbers(np.uint8, WORD), from_bits(bits, WORD))
-            store(tile, count, convert(head(positions, LANES), np.uint32) + first_row)
+            store(listed, count, convert(tile(positions, LANES), np.uint32) + first_row)
         else:
             while True:
                 for at in range(4):
-                    tile[np.uint64(count + at)] = first_row + lowest_bit(bits)
+                    listed[count + at] = first_row + lowest_bit(bits)
                     bits = without_lowest_bit(bits)
                 count += 4
                 if bits == 0:
@@ -116,6 +118,6 @@ def add_leaf_values(work: Any, start: int, stop: int) -> None:
     for output in range(work.leaf_values.shape[0]):
         scores, values = work.targets.scores[first_output + output], work.leaf_values[output]
         for row in range(start, stop):
-            scores[np.uint64(row)] += values[leaf_of(leaf_bytes, row)]
+            scores[row] += values[leaf_of(leaf_bytes, row)]
     for byte in range(leaf_bytes.shape[0]):
         leaf_bytes[byte][start:stop] = 0

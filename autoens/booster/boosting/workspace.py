@@ -10,49 +10,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from autoens.booster.binning import N_CODES, ROW_PADDING, Bins
+from autoens.booster.binning import Bins
 from autoens.booster.boosting.losses import SOFTMAX, Loss
+from autoens.booster.boosting.records import FOUND, LEAF, ORDER, TREE
 from autoens.booster.boosting.settings import Settings
-from autoens.booster.grower import LEAF_FIELDS, Frontier
+from autoens.booster.bundles import Bundles, bundle
+from autoens.booster.encoding import N_CODES, ROW_PADDING
+from autoens.booster.grower import Frontier
 from autoens.booster.native.lanes import LANES
 from autoens.booster.native.memory import CACHE_LINE, aligned_zeros, read_only, round_up
-from autoens.booster.rules import SET_BYTES
 
 CHUNK = ROW_PADDING  # rows; threads share work, and floats are summed, in whole chunks
 WORD = 64  # rows to a word of a bit mask
 TILE = 1024  # rows added to a histogram at a time
 PASS_COLUMNS = 8
 RAW_CELLS = N_CODES + 8  # not a power of two, so that columns fall in different cache sets
-CELL_WORDS = 4  # a vector cell is padded to a multiple of this
+CELL_WORDS = 4  # outputs to a cell, with vector leaves
 _APART = 2 * CACHE_LINE  # between records that different threads write
-
-
-def _record(fields: list[tuple], spacing: int = 8) -> np.dtype:
-    packed = np.dtype(fields, align=True)
-    offsets = [packed.fields[name][1] for name in packed.names]
-    layout = {"names": packed.names, "formats": [packed[name] for name in packed.names], "offsets": offsets}
-    return np.dtype(layout | {"itemsize": round_up(packed.itemsize, spacing)}, align=True)
-
-
-def _fields(kind: str, names: str) -> list[tuple]:
-    return [(name, kind) for name in names.split()]
-
-
-# `slot` holds the leaf's histogram; `lower` and `upper` bound its value under monotone constraints.
-_LEAF = _record(
-    LEAF_FIELDS
-    + _fields("i8", "cut blank_right count slot key searched")
-    + _fields("f8", "lower upper min_hessian min_group_hessian min_gain shortfall category_shortfall")
-)
-_FOUND = _record(_fields("f8", "gain") + _fields("i8", "column cut blank_right"), CACHE_LINE)
-_ORDER = _record(
-    _fields("i8", "job n_shares n_summed leaf other column rule side") + [("right_codes", "u1", SET_BYTES)]
-)
-# Penalties are in the fixed-point units of this tree's gradients and hessians.
-_TREE = _record(
-    _fields("i8", "output key sample_key n_active")
-    + _fields("f8", "value_unit gain_unit l1 l2 category_l2 smoothing min_hessian min_gain")
-)
 
 
 class Labelled(NamedTuple):
@@ -66,14 +40,17 @@ class Labelled(NamedTuple):
 
 class Table(NamedTuple):
     codes: np.ndarray  # [column, row], to divide rows by one column
-    by_row: np.ndarray  # [training row, column], to add a row to every column's histogram
+    bundles: Bundles  # the training rows, to add a row to every column's histogram
     categorical: np.ndarray
     n_codes: np.ndarray
     first_cell: np.ndarray  # [column]: where it starts in a histogram
     monotone: np.ndarray
     first_column: np.ndarray  # [feature + 1]
-    features: np.ndarray  # those that have a column, in the order of the last draw
-    active: np.ndarray  # the columns that this tree may use
+    features: np.ndarray  # those that have a column
+    member_of: np.ndarray  # [column]: its place in `bundles.members`
+    cost: np.ndarray  # [bundle]: roughly, the cycles that it takes for each split
+    active: np.ndarray  # the bundles that this tree uses
+    first_active: np.ndarray  # [share + 1]: which of those each share searches
 
 
 class Targets(NamedTuple):
@@ -89,7 +66,7 @@ class Targets(NamedTuple):
 
 
 class Gradients(NamedTuple):
-    packed: np.ndarray  # int64 [training row, word]: a fixed-point gradient above its hessian
+    packed: np.ndarray  # int64 [sheet, training row, word]: a fixed-point gradient above its hessian
     scales: np.ndarray  # [output, 2]: units per gradient and per hessian
     magnitudes: np.ndarray  # [chunk, 2]: sums of absolute gradients and of hessians
     totals: np.ndarray  # [share, word]
@@ -100,16 +77,19 @@ class Rows(NamedTuple):
     leaf: np.ndarray  # uint8 [byte, row]: a row's leaf, with a second byte only past 256 leaves
     sampled: np.ndarray  # bit mask
     sides: np.ndarray  # [2] bit masks: the sampled rows that the last split sent left and right
-    n_right: np.ndarray  # [share, 0]
+    counts: np.ndarray  # [share, 0]: the rows that it last sampled or sent right
     tile: np.ndarray  # [share, TILE and a margin]
-    tile_gradients: np.ndarray
+    entries: np.ndarray  # [share, row of the tile, 2]
 
 
 class Histograms(NamedTuple):
-    raw: np.ndarray  # int64 [share, cell]: packed sums, all zero between uses
+    raw: np.ndarray  # int64 [share, sheet, cell]: packed sums, all zero between uses
     running: np.ndarray  # int32 [slot, plane, cell]: sums up to each code; output k has planes 2k and 2k + 1
     totals: np.ndarray  # int32 [leaf, plane]
-    one_output: np.ndarray  # [share, N_CODES]
+    usable: (
+        np.ndarray
+    )  # [share, slot, member]: a column is dropped below a leaf in which it had no cut to offer
+    unpacked: np.ndarray  # [share, 2, cell]: one output's joint cells, and one member's own
     level_keys: np.ndarray  # this and the next two: see `arrange_levels`
     level_order: np.ndarray
     arranged: np.ndarray
@@ -160,10 +140,11 @@ def allocate(
     sets: Sequence[Labelled], start: np.ndarray, loss: Loss, settings: Settings, n_shares: int
 ) -> Workspace:
     """`sets` is the training set and then the validation sets; `start` is each output's first score."""
-    table = _table(sets, settings)
-    n_training, n_rows = len(table.by_row), table.codes.shape[1]
+    table = _table(sets, settings, n_shares)
+    n_training, n_rows = len(table.bundles.by_row), table.codes.shape[1]
     width = loss.n_outputs if settings.vector_leaves else 1
-    words = 1 if width == 1 else round_up(width, CELL_WORDS)
+    words = 1 if width == 1 else CELL_WORDS
+    n_sheets = -(-width // words)
     frontier = Frontier.allocate(
         max(len(sets[0].y), 1), settings.num_leaves, settings.max_depth if settings.max_depth > 0 else None
     )
@@ -171,47 +152,54 @@ def allocate(
         table=table,
         targets=_targets(sets, start, loss),
         gradients=Gradients(
-            packed=aligned_zeros((n_training, words), np.int64),
+            packed=aligned_zeros((n_sheets, n_training, words), np.int64),
             scales=np.ones((loss.n_outputs, 2)),
             magnitudes=np.zeros((n_training // CHUNK, 2)),
-            totals=aligned_zeros((n_shares, round_up(words, _APART // 8)), np.int64),
+            totals=aligned_zeros((n_shares, round_up(width, _APART // 8)), np.int64),
             derivatives=aligned_zeros((n_shares, 2, CHUNK), np.float32),
         ),
         rows=Rows(
             leaf=aligned_zeros((1 + (frontier.max_leaves > 256), n_rows), np.uint8),
             sampled=np.zeros(n_rows // WORD, np.uint64),
             sides=np.zeros((2, n_rows // WORD), np.uint64),
-            n_right=aligned_zeros((n_shares, _APART // 8), np.int64),
+            counts=aligned_zeros((n_shares, _APART // 8), np.int64),
             tile=aligned_zeros((n_shares, TILE + 2 * WORD), np.uint32),
-            tile_gradients=aligned_zeros((n_shares, TILE + 2 * WORD), np.int64),
+            entries=aligned_zeros((n_shares, TILE + 2 * WORD, 2), np.int64),
         ),
         histograms=_histograms(table, frontier.max_leaves, width, words, n_shares),
         policy=_policy(settings, float(sets[0].weight.mean()), len(table.features)),
         frontier=frontier,
-        leaves=np.zeros(frontier.max_leaves, _LEAF),
+        leaves=np.zeros(frontier.max_leaves, LEAF),
         leaf_values=np.zeros((width, frontier.max_leaves)),
         leaf_sums=np.zeros((frontier.max_leaves, 2)),
         residuals=np.empty((n_training * loss.fits_leaves_by_quantile, 2)),
-        tree=aligned_zeros((1,), _TREE),
-        order=aligned_zeros((1,), _ORDER),
+        tree=aligned_zeros((1,), TREE),
+        order=aligned_zeros((1,), ORDER),
         board=aligned_zeros((n_shares, _APART // 8), np.int64),
     )
 
 
-def _table(sets: Sequence[Labelled], settings: Settings) -> Table:
+def _table(sets: Sequence[Labelled], settings: Settings, n_shares: int) -> Table:
     training, binner = sets[0].bins, sets[0].bins.binner
     codes = np.concatenate([part.bins.codes for part in sets], axis=1) if sets[1:] else training.codes
     cells = -(-binner.n_codes // LANES) * LANES
+    typical_rows = 2 * len(training) // settings.num_leaves  # in a leaf whose histogram is built
+    bundles = bundle(training, max_size=min(typical_rows // 4, N_CODES))
+    search_cost = 200 + np.where(binner.categorical, 16, 2) * cells
     return Table(
         codes=read_only(np.ascontiguousarray(codes)),
-        by_row=training.by_row(),
+        bundles=bundles,
         categorical=binner.categorical.copy(),
         n_codes=binner.n_codes.copy(),
         first_cell=np.concatenate([[LANES], cells]).cumsum(),  # with a margin, as loads overrun both ends
         monotone=np.array(settings.monotone_constraints, np.int64)[binner.feature],
         first_column=binner.first_column,
         features=np.unique(binner.feature),
-        active=np.zeros(len(cells) + PASS_COLUMNS, np.int64),
+        member_of=bundles.members.argsort(),
+        cost=np.add.reduceat(search_cost[bundles.members], bundles.first_member[:-1])
+        + min(typical_rows, 1000),
+        active=np.zeros(len(bundles.size) + PASS_COLUMNS, np.int64),
+        first_active=np.zeros(n_shares + 1, np.int64),
     )
 
 
@@ -238,14 +226,15 @@ def _targets(sets: Sequence[Labelled], start: np.ndarray, loss: Loss) -> Targets
 def _histograms(table: Table, n_leaves: int, width: int, words: int, n_shares: int) -> Histograms:
     level_cells = N_CODES + 2 * LANES
     return Histograms(
-        raw=aligned_zeros((n_shares, len(table.active) * RAW_CELLS * words), np.int64),
+        raw=aligned_zeros((n_shares, -(-width // words), len(table.active) * RAW_CELLS * words), np.int64),
         running=aligned_zeros((n_leaves, 2 * width, table.first_cell[-1] + LANES), np.int32),
         totals=np.zeros((n_leaves, 2 * width), np.int32),
-        one_output=aligned_zeros((n_shares, N_CODES), np.int64),
+        usable=aligned_zeros((n_shares, n_leaves, round_up(len(table.n_codes), CACHE_LINE)), bool),
+        unpacked=aligned_zeros((n_shares, 2, N_CODES), np.int64),
         level_keys=aligned_zeros((n_shares, 2, level_cells), np.int32),
         level_order=aligned_zeros((n_shares, level_cells), np.int32),
         arranged=aligned_zeros((n_shares, 2 * width, level_cells), np.int32),
-        found=aligned_zeros((n_shares, 2), _FOUND),
+        found=aligned_zeros((n_shares, 2), FOUND),
     )
 
 

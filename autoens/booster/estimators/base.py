@@ -13,7 +13,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from autoens.booster.binning import MAX_BINS, Binner, Bins
 from autoens.booster.estimators.features import Features
-from autoens.booster.predictor import add_trees
+from autoens.booster.predictor import add_trees, add_trees_to_floats
 from autoens.booster.state import State, require
 from autoens.booster.trees import Trees
 from autoens.errors import ConfigError, DataError, ModelError
@@ -57,7 +57,7 @@ class TreeEstimator(BaseEstimator):
         return default if self.random_state is None else int(self.random_state)
 
     def _learn_bins(self, X: Any, categorical_feature: Any, max_bins: int = MAX_BINS) -> Bins:
-        vars(self).pop("trees_", None)  # a fit that fails must not leave old trees on new bins
+        self.__dict__.pop("trees_", None)  # a fit that fails must not leave old trees on new bins
         if isinstance(X, Bins):
             if (
                 max_bins != MAX_BINS
@@ -74,27 +74,34 @@ class TreeEstimator(BaseEstimator):
         return self.binner_.transform(matrix, self._n_threads)
 
     def _bins(self, X: Any) -> Bins:
-        if isinstance(X, Bins):
-            if X.binner is not self.binner_ and not X.binner.matches(self.binner_):
-                raise DataError("These rows were binned by another Binner than the model's.")
-            return X
-        matrix = self.features_.to_matrix(X)
-        if matrix.shape[1] != self.binner_.n_features:
-            name, expected = type(self).__name__, self.binner_.n_features
+        if not isinstance(X, Bins):
+            return self.binner_.transform(self._matrix(X), self._n_threads)
+        if X.binner is not self.binner_ and X.binner.fingerprint != self.binner_.fingerprint:
+            raise DataError("These rows were binned by another Binner than the model's.")
+        return X
+
+    def _matrix(self, X: Any) -> np.ndarray:
+        matrix, expected = self.features_.to_matrix(X), self.binner_.n_features
+        if matrix.shape[1] != expected:
+            name = type(self).__name__
             raise DataError(
                 f"X has {matrix.shape[1]} features, but {name} is expecting {expected} features as input."
             )
-        return self.binner_.transform(matrix, self._n_threads)
+        return matrix
 
     def _fitted_trees(self) -> Trees:
-        if not self.__sklearn_is_fitted__():
+        if not hasattr(self, "trees_"):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first.")
         return self.trees_
 
-    def _sum_of_trees(self, X: Any, n_trees: int) -> np.ndarray:
-        bins = self._bins(X)
-        scores = np.zeros((bins.n_rows, self.trees_.n_outputs))
-        add_trees(self.trees_, bins, scores, range(n_trees), self._n_threads)
+    def _sum_of_trees(self, X: Any, n_trees: int, start: Any = 0.0) -> np.ndarray:
+        rows = self._bins(X) if isinstance(X, Bins) else self._matrix(X)
+        scores = np.empty((len(rows), self.trees_.n_outputs))
+        scores[:] = start
+        if isinstance(rows, Bins):
+            add_trees(self.trees_, rows, scores, range(n_trees), self._n_threads)
+        else:
+            add_trees_to_floats(self.trees_, self.binner_, rows, scores, n_trees, self._n_threads)
         return scores
 
     def _sum_by_feature(self, trees: Trees, per_split: np.ndarray | None) -> np.ndarray:
@@ -109,7 +116,7 @@ class TreeEstimator(BaseEstimator):
         assert_all_finite(seen, input_name="y")
         check_classification_targets(np.repeat(seen, 2))  # twice, or it warns that the labels are all unique
         self.classes_, places = np.unique(np.asarray(seen, y.dtype), return_inverse=True)
-        return places[codes]
+        return places.astype(np.min_scalar_type(len(places)))[codes]
 
     def _weigh_classes(self, places: np.ndarray, weight: np.ndarray) -> np.ndarray:
         if self.class_weight is None:

@@ -91,8 +91,8 @@ class _Booster(TreeEstimator):
         return self
 
     def keep_rounds(self, n_rounds: int) -> Self:
-        """Predict with the first `n_rounds` of the rounds grown, as when folds agree on one stopping round."""
-        self.n_iter_ = self._count_trees(n_rounds) // self._trees_per_round
+        """Predict with the first `n_rounds` of the rounds grown, as when folds share a stopping round."""
+        self.n_iter_ = self._count_trees(n_rounds) // self.trees_.per_round
         return self
 
     @property
@@ -158,15 +158,11 @@ class _Booster(TreeEstimator):
     def _n_threads(self) -> int:
         return count_threads(self.n_jobs or -1)
 
-    @property
-    def _trees_per_round(self) -> int:
-        return self.trees_.n_outputs // self.trees_.values.shape[1]
-
     def _count_trees(self, n_rounds: int | None) -> int:
         n_grown = len(self._fitted_trees())
         if n_rounds is not None and n_rounds < 0:
             raise ConfigError(f"The number of rounds must not be negative; got {n_rounds}.")
-        return min((self.n_iter_ if n_rounds is None else n_rounds) * self._trees_per_round, n_grown)
+        return min((self.n_iter_ if n_rounds is None else n_rounds) * self.trees_.per_round, n_grown)
 
     def _trees_in_use(self, n_rounds: int | None = None) -> Trees:
         n_trees = self._count_trees(n_rounds)
@@ -177,18 +173,17 @@ class _Booster(TreeEstimator):
             shares = contributions(self._trees_in_use(num_iteration), self._bins(X), self._n_threads)
             shares[:, :, -1] += self.start_
             return shares.reshape(len(shares), -1)
-        scores = self._sum_of_trees(X, self._count_trees(num_iteration))
-        scores += self.start_
+        scores = self._sum_of_trees(X, self._count_trees(num_iteration), self.start_)
         if raw_score:
             return scores[:, 0] if scores.shape[1] == 1 else scores
         return self.loss_.predictions(scores)
 
     def _staged_predictions(self, X: Any) -> Iterator[np.ndarray]:
-        n_trees, bins, step = self._count_trees(None), self._bins(X), self._trees_per_round
-        scores = np.zeros((len(bins), self._n_outputs))
+        n_trees, bins, step = self._count_trees(None), self._bins(X), self.trees_.per_round
+        scores = np.tile(self.start_, (len(bins), 1))
         for first in range(0, n_trees, step):
             add_trees(self.trees_, bins, scores, range(first, first + step), self._n_threads)
-            yield self.loss_.predictions(scores + self.start_)
+            yield self.loss_.predictions(scores.copy())
 
     def to_state(self) -> State:
         trees = self._trees_in_use().to_state()
@@ -198,7 +193,7 @@ class _Booster(TreeEstimator):
         super()._restore(state)
         self.start_ = stored_array(state, "start", np.float64, (self._n_outputs,))
         self.loss_ = replace(self._loss(), kind=state["loss"])
-        self.n_iter_, left_over = divmod(len(self.trees_), self._trees_per_round)
+        self.n_iter_, left_over = divmod(len(self.trees_), self.trees_.per_round)
         require(left_over == 0, "the last round is incomplete")
 
 

@@ -24,7 +24,7 @@ class Features:
 
     @classmethod
     def learn(cls, X: Any, declared: Any = "auto") -> tuple[Self, np.ndarray, np.ndarray]:
-        """The features of `X`, its matrix, and which columns are categories: text, `category` or `declared`."""
+        """The features of `X`, its matrix, and its categories: text, `category` or `declared` columns."""
         frame = _as_frame(X)
         if frame is None:
             matrix = _as_floats(X)
@@ -82,7 +82,7 @@ def _as_floats(X: Any) -> np.ndarray:
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.char in "fd":
         return X  # scikit-learn's check takes longer than predicting a row
     if np.ma.isMaskedArray(X):
-        X = X.astype(np.float64).filled(np.nan)
+        X = np.ma.filled(X.astype(np.float64), np.nan)
     return check_array(X, dtype=[np.float64, np.float32], ensure_all_finite=False)
 
 

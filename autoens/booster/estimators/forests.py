@@ -30,6 +30,7 @@ class _AveragedTrees(TreeEstimator):
     max_features: str | float | None = None
     min_samples_split: float = 2
     min_samples_leaf: float = 1
+    min_weight_fraction_leaf: float = 0.0
     random_state: int | np.random.RandomState | None = None
 
     def fit(
@@ -77,11 +78,12 @@ class _AveragedTrees(TreeEstimator):
         return Settings(
             n_trees=self.n_estimators,
             n_draws=_count(self.max_samples or 1.0, n_rows, round) if self.bootstrap else None,
-            max_features=_count(max_features, n_features, math.floor),
+            max_features=min(_count(max_features, n_features, math.floor), n_features),
             max_depth=self.max_depth if self.max_depth and self.max_depth > 0 else None,
             max_leaves=self.max_leaf_nodes,
             min_split_rows=_count(self.min_samples_split, n_rows, math.ceil),
             min_leaf_rows=_count(self.min_samples_leaf, n_rows, math.ceil),
+            min_leaf_share=self.min_weight_fraction_leaf,
             random_cuts=self.splitter == "random",
             seed=self._seed(default=secrets.randbits(63)),
             n_threads=self._n_threads,
@@ -128,7 +130,7 @@ class _Forest(_AveragedTrees):
 
 class _Regressor(RegressorMixin, _AveragedTrees):
     def predict(self, X: Any, *, pred_contrib: bool = False) -> np.ndarray:
-        """With `pred_contrib`, each feature's SHAP value and then the mean, which add up to the prediction."""
+        """With `pred_contrib`, each feature's SHAP value and then the mean. They add up to the result."""
         return self._contributions(X) if pred_contrib else self._mean_of_trees(X)[:, 0]
 
     def _learn_target(self, y: Any, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -146,7 +148,7 @@ class _Classifier(ClassifierMixin, _AveragedTrees):
     class_weight: str | Mapping[Any, float] | None = None
 
     def predict_proba(self, X: Any, *, pred_contrib: bool = False) -> np.ndarray:
-        """With `pred_contrib`, SHAP values and then the mean, for each class in turn, or for the second of two."""
+        """With `pred_contrib`, SHAP values and the mean, for each class in turn or the second of two."""
         return self._contributions(X) if pred_contrib else self._probabilities(self._mean_of_trees(X))
 
     def predict(self, X: Any) -> np.ndarray:

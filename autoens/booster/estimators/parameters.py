@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from autoens.errors import ConfigError
 
 class _Rule(NamedTuple):
     wording: str
-    accepts: Callable[[Any], bool]
+    accepts: Callable[[Any], object]
 
     def __or__(self, other: "_Rule") -> "_Rule":
         return _Rule(
@@ -21,10 +21,10 @@ class _Rule(NamedTuple):
         )
 
 
-def _whole(low: float, high: float = 2**31 - 1) -> _Rule:
+def _whole(low: int, high: int = 2**31 - 1) -> _Rule:
     return _Rule(
         f"a whole number from {low} to {high:,}",
-        lambda value: isinstance(value, Integral) and low <= value <= high,
+        lambda value: isinstance(value, int | np.integer) and low <= value <= high,
     )
 
 
@@ -68,6 +68,7 @@ _RULES = {
     "min_samples_leaf": _whole(1) | _SHARE,
     "min_samples_split": _whole(2) | _SHARE,
     "min_split_gain": _PENALTY,
+    "min_weight_fraction_leaf": _real("a share from 0 to 0.5", lambda value: 0 <= value <= 0.5),
     "monotone_constraints": _Rule(
         "a list, or a mapping from column name,",
         lambda value: isinstance(value, list | tuple | np.ndarray | Mapping),

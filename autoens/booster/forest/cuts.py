@@ -1,18 +1,19 @@
-"""The cut through one column that most reduces a leaf's squared error (for classes, its Gini impurity).
+"""The cut that most reduces a leaf's squared error (for classes, its Gini impurity), among four columns.
 
 With S a side's weighted sum of targets and W its weight, a cut removes this much, summed over outputs:
 
     (S_left - W_left * S / W)^2 * W / (W_left * W_right)
 
 Most of a full tree's leaves are tiny, so no search here costs more than the leaf has rows to pay for.
+Each returns the gain, or NO_GAIN, and `256 * column + cut`.
 """
 
 from typing import Any
 
 import numpy as np
 
-from autoens.booster.binning import N_CODES
-from autoens.booster.forest.workspace import BYTE_LANES, FIRST_SUM, QUAD, ROWS, WEIGHT
+from autoens.booster.encoding import N_CODES
+from autoens.booster.forest.workspace import BYTE_LANES, COLUMN_CELLS, FIRST_SUM, QUAD, ROWS, WEIGHT
 from autoens.booster.native.arithmetic import lowest_bit, without_lowest_bit
 from autoens.booster.native.jit import inlined
 from autoens.booster.native.lanes import (
@@ -28,81 +29,139 @@ from autoens.booster.native.lanes import (
     to_bits,
     where,
 )
+from autoens.booster.native.memory import flat
+from autoens.booster.native.shuffles import tile
 
 NO_GAIN = -1.0
 _LIGHTEST_SIDE = 1e-7  # of the leaf's weight; below this a difference of sums is rounding error
 
 
 @inlined
-def cut_by_histogram(
-    work: Any, count: int, n_sums: int, lowest_cut: int, highest_cut: int
-) -> tuple[float, int]:
-    """Add the rows into cells by code, then step through the occupied cells only, clearing each."""
-    codes, entries, cells, occupied, totals = work.codes, work.entries, work.cells, work.occupied, work.totals
-    width = (FIRST_SUM + n_sums + QUAD - 1) // QUAD * QUAD
-    for at in range(count):
-        cell, occupied[codes[at]] = codes[at] * width, 1
-        store(cells, cell, load(cells, cell, QUAD) + load(entries, (at, 0), QUAD))
-    for at in range(count if width > QUAD else 0):
-        cells[np.uint64(codes[at] * width + work.places[at])] += entries[at, WEIGHT] * (
-            work.places[at] >= QUAD
-        )
-
-    running, weight, min_rows = work.running, totals[WEIGHT], work.min_leaf_rows
-    left, means, nothing = splat(0.0, QUAD), load(totals, 0, QUAD) * (1 / weight), splat(0.0, QUAD)
-    running[:width] = 0
-    best_gain, best_cut = NO_GAIN, 0
-    for first in range(0, N_CODES, BYTE_LANES):
-        bits = to_bits(load(occupied, first, BYTE_LANES) != 0)
-        store(occupied, first, splat(np.uint8(0), BYTE_LANES))
-        while bits:
-            code, bits = first + lowest_bit(bits), without_lowest_bit(bits)
-            left += load(cells, code * width, QUAD)
-            store(cells, code * width, nothing)
-            rows_left, weight_left = left[ROWS], left[WEIGHT]
-            excess = left - means * weight_left
-            squares = excess[FIRST_SUM] ** 2
-            if n_sums > 1:
-                sums = where(lane_numbers(np.int64, QUAD) >= FIRST_SUM, excess, 0)
-                lane_squares = sums * sums
-                for place in range(QUAD, width, QUAD):
-                    more = load(running, place, QUAD) + load(cells, code * width + place, QUAD)
-                    store(running, place, more)
-                    store(cells, code * width + place, nothing)
-                    excess = more - load(totals, place, QUAD) * (weight_left / weight)
-                    sums, lane_squares = sums + excess, lane_squares + excess * excess
-                squares = (lane_sum(lane_squares) + lane_sum(sums) ** 2) / 2
-            gain = squares / (weight_left * max(weight - weight_left, _LIGHTEST_SIDE * weight))
-            allowed = (min(rows_left, count - rows_left) >= min_rows) & (code <= highest_cut)
-            if allowed & ((gain > best_gain) | (code <= lowest_cut)):
-                best_gain, best_cut = gain, code
-    return best_gain * weight, best_cut
+def best_of_given_cuts(work: Any, count: int, n_sums: int, cuts: Any) -> tuple[float, int]:
+    return _best_lane(_gains(work, count, n_sums, tile(cuts, LANES)), tile(cuts, LANES))
 
 
 @inlined
-def cut_by_comparison(work: Any, count: int, n_sums: int, given_cut: int) -> tuple[float, int]:
-    """For a few rows and at most three classes: each lane tries one row's code as the cut, against every row."""
-    codes, planes, totals, weight = work.codes, work.planes, work.totals, work.totals[WEIGHT]
+def best_cut_by_comparison(work: Any, count: int, n_sums: int) -> tuple[float, int]:
+    """For a few rows: every row's code is tried as a cut, against every row."""
     best, best_cuts = splat(np.float32(NO_GAIN), LANES), splat(np.int32(0), LANES)
-    for first in range(0, count if given_cut < 0 else 1, LANES):
-        cuts = (
-            convert(load(codes, first, LANES), np.int32)
-            if given_cut < 0
-            else splat(np.int32(given_cut), LANES)
-        )
-        rows_left = splat(np.int32(0), LANES)
-        weight_left = sum_left = other_left = splat(np.float32(0), LANES)
-        for at in range(count):
-            left = cuts >= codes[at]
-            rows_left = where(left, rows_left + 1, rows_left)
-            weight_left = where(left, weight_left + planes[WEIGHT, at], weight_left)
-            sum_left = where(left, sum_left + planes[FIRST_SUM, at], sum_left)
-            other_left = where(left, other_left + planes[FIRST_SUM + 1, at], other_left)
-        excess = sum_left - weight_left * (totals[FIRST_SUM] / weight)
-        other = other_left - weight_left * (totals[FIRST_SUM + 1] / weight)
-        squares = excess * excess + other * (excess + other)
-        gain = squares / (weight_left * max(weight - weight_left, _LIGHTEST_SIDE * weight))
-        better = (gain > best) & (min(rows_left, count - rows_left) >= work.min_leaf_rows)
-        best, best_cuts = where(better, gain, best), where(better, cuts, best_cuts)
-    greatest = lane_max(best)
-    return greatest * weight, np.int64(lane_min(where(best == greatest, best_cuts, N_CODES)))
+    for first in range(0, QUAD * count, LANES):
+        cuts = load(flat(work.codes), first, LANES)
+        gains = _gains(work, count, n_sums, cuts)
+        better = (gains > best) & (lane_numbers(np.int32, LANES) < QUAD * count - first)
+        best, best_cuts = where(better, gains, best), where(better, cuts, best_cuts)
+    return _best_lane(best, best_cuts)
+
+
+@inlined
+def _gains(work: Any, count: int, n_sums: int, cuts: Any) -> Any:
+    """Lane `i` tries `cuts[i]` on column `i % 4`."""
+    codes, entries, totals, by_class = work.codes, work.entries, work.totals, work.class_sums
+    rows_left, weight, nothing = splat(np.int32(0), LANES), totals[WEIGHT], splat(np.float32(0), LANES)
+    weight_left = first_sum = second_sum = nothing
+    for at in range(count):
+        left = tile(load(codes, (at, 0), QUAD), LANES) <= cuts
+        rows_left = where(left, rows_left + 1, rows_left)
+        weight_left = where(left, weight_left + entries[at, WEIGHT], weight_left)
+        first_sum = where(left, first_sum + entries[at, FIRST_SUM], first_sum)
+        second_sum = where(left, second_sum + entries[at, FIRST_SUM + 1], second_sum)
+        if FIRST_SUM + n_sums > QUAD:
+            place = work.places[at], 0
+            store(by_class, place, load(by_class, place, LANES) + where(left, entries[at, WEIGHT], nothing))
+
+    share_left = weight_left * (1 / weight)
+    first, second = (
+        first_sum - share_left * totals[FIRST_SUM],
+        second_sum - share_left * totals[FIRST_SUM + 1],
+    )
+    excesses, squares = first + second, first * first + second * second
+    for later in range(QUAD, FIRST_SUM + n_sums):
+        excess = load(by_class, (later, 0), LANES) - share_left * totals[later]
+        excesses, squares = excesses + excess, squares + excess * excess
+        store(by_class, (later, 0), nothing)
+    weight_right = max(weight - weight_left, _LIGHTEST_SIDE * weight)
+    allowed = min(rows_left, count - rows_left) >= work.min_leaf_rows
+    allowed &= min(weight_left, weight_right) >= work.min_leaf_weight[0]
+    return where(allowed, _halved_impurity(squares, excesses) / (share_left * weight_right), NO_GAIN)
+
+
+@inlined
+def _halved_impurity(squares: Any, excesses: Any) -> Any:
+    """The class without a sum has the opposite of the others' excesses. With one sum, this is its square."""
+    return (squares + excesses * excesses) * 0.5
+
+
+@inlined
+def _best_lane(gains: Any, cuts: Any) -> tuple[float, int]:
+    greatest, column = lane_max(gains), lane_numbers(np.int32, LANES) & QUAD - 1
+    # Ties go to the column drawn first, and so to a random one.
+    choice = lane_min(where(gains == greatest, column * N_CODES + cuts, QUAD * N_CODES))
+    return float(greatest), int(choice)
+
+
+@inlined
+def best_cut_by_histogram(work: Any, count: int, n_sums: int, n_columns: int) -> tuple[float, int]:
+    codes, entries, cells, occupied = work.codes, work.entries, work.cells, work.occupied
+    width = (FIRST_SUM + n_sums + QUAD - 1) & -QUAD
+    for at in range(count):
+        entry = convert(load(entries, (at, 0), QUAD), np.float64)
+        for column in range(QUAD):
+            if column < n_columns:
+                cell = column * COLUMN_CELLS + codes[at, column]
+                store(cells, cell * width, load(cells, cell * width, QUAD) + entry)
+                occupied[cell] = 1
+                if width > QUAD:
+                    cells[cell * width + work.places[at]] += entry[WEIGHT] * (work.places[at] >= QUAD)
+    best = NO_GAIN, 0
+    for column in range(n_columns):
+        best = _scan(work, count, n_sums, width, column, best)
+    return best
+
+
+@inlined
+def _scan(
+    work: Any, count: int, n_sums: int, width: int, column: int, best: tuple[float, int]
+) -> tuple[float, int]:
+    """Step through a column's occupied cells only, clearing each."""
+    cells, occupied, running, totals = work.cells, work.occupied, work.running, work.totals
+    weight, min_rows, min_weight, (best_gain, choice) = (
+        totals[WEIGHT],
+        work.min_leaf_rows,
+        work.min_leaf_weight[0],
+        best,
+    )
+    left = nothing = splat(0.0, QUAD)
+    for place in range(QUAD, width, QUAD):
+        store(running, place, nothing)
+    per_weight, first_totals = 1 / weight, load(totals, 0, QUAD)
+    for first in range(column * COLUMN_CELLS, column * COLUMN_CELLS + N_CODES, BYTE_LANES):
+        bits = to_bits(load(occupied, first, BYTE_LANES) != 0)
+        store(occupied, first, splat(np.uint8(0), BYTE_LANES))
+        while bits:
+            cell, bits = first + lowest_bit(bits), without_lowest_bit(bits)
+            left += load(cells, cell * width, QUAD)
+            store(cells, cell * width, nothing)
+            share_left, weight_right = (
+                left[WEIGHT] * per_weight,
+                max(weight - left[WEIGHT], _LIGHTEST_SIDE * weight),
+            )
+            excesses = left - first_totals * share_left
+            impurity = excesses[FIRST_SUM] * excesses[FIRST_SUM]
+            if n_sums > 1:
+                excesses = where(lane_numbers(np.int64, QUAD) >= FIRST_SUM, excesses, 0)
+                squares = excesses * excesses
+                for place in range(QUAD, width, QUAD):
+                    sums = load(running, place, QUAD) + load(cells, cell * width + place, QUAD)
+                    store(running, place, sums)
+                    store(cells, cell * width + place, nothing)
+                    excess = sums - load(totals, place, QUAD) * share_left
+                    excesses, squares = excesses + excess, squares + excess * excess
+                impurity = _halved_impurity(lane_sum(squares), lane_sum(excesses))
+            gain = impurity / (share_left * weight_right)
+            if (
+                gain > best_gain
+                and min_rows <= left[ROWS] <= count - min_rows
+                and min(left[WEIGHT], weight_right) >= min_weight
+            ):
+                best_gain, choice = gain, cell - column * (COLUMN_CELLS - N_CODES)
+    return best_gain, choice

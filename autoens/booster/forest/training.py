@@ -1,26 +1,23 @@
 """Growing a forest, a tree to a thread at a time."""
 
-import threading
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import takewhile
+from itertools import count
 
 import numpy as np
 
-from autoens.booster.binning import BLANK, N_CODES, Bins
+from autoens.booster.binning import Bins
 from autoens.booster.forest.dividing import grow_tree
-from autoens.booster.forest.workspace import Settings, Table, Workspace, allocate
+from autoens.booster.forest.workspace import ROW_WEIGHT, Settings, Table, Workspace, allocate
 from autoens.booster.predictor import add_trees
 from autoens.booster.threads import in_parallel
 from autoens.booster.trees import GROWN_SPLIT, Grown, Trees
 from autoens.deadline import Deadline
 
-_PRIOR_ROWS = 10  # pull a rare level's mean towards the table's
-
 
 @dataclass(frozen=True)
 class Forest:
-    """A forest's training data and settings. Each tree's sample follows from the seed and the tree's number."""
+    """A forest's training data and settings. A tree's sample follows from the seed and its number."""
 
     bins: Bins
     y: np.ndarray  # the target, or with three or more outputs the class
@@ -30,17 +27,18 @@ class Forest:
 
     def grow(self, deadline: Deadline) -> Trees:
         """Every tree, or those begun before the deadline, and at least one."""
-        table, own = Table.of(self.bins, self.y), threading.local()
+        table, n_trees = Table.of(self.bins, self.y), self.settings.n_trees
+        numbers = count()
+        grown: dict[int, Trees] = {}
 
-        def grow_one(number: int) -> Trees | None:
-            if number and deadline.expired():
-                return None
-            if not hasattr(own, "work"):
-                own.work = allocate(table, len(self.y), self.n_outputs, self.settings)
-            return self._grow_tree(own.work, number)
+        def keep_growing(_: int) -> None:
+            work = allocate(table, self.y, self.n_outputs, self.settings)
+            while not (grown and deadline.expired()) and (number := next(numbers)) < n_trees:
+                grown[number] = self._grow_tree(work, number)
 
-        grown = in_parallel(grow_one, range(self.settings.n_trees), self.settings.n_threads)
-        return Trees.join(list(takewhile(lambda tree: tree is not None, grown)))
+        n_threads = min(self.settings.n_threads, n_trees)
+        in_parallel(keep_growing, range(n_threads), n_threads)
+        return Trees.join([grown[number] for number in sorted(grown)])
 
     def out_of_bag(self, trees: Trees) -> np.ndarray:
         """[row, output]: each row's mean over the trees that did not draw it; NaN if all did."""
@@ -68,21 +66,8 @@ class Forest:
 
     def _grow_tree(self, work: Workspace, number: int) -> Trees:
         generator = self._generator(number)
-        np.multiply(self._times_drawn(generator), self.weight, out=work.weight)
-        if work.table.categorical.any():
-            self._rank_levels(work, generator)
+        work.samples[:, ROW_WEIGHT] = weight = self._times_drawn(generator) * self.weight
+        work.min_leaf_weight[0] = self.settings.min_leaf_share * weight.sum()
         splits = np.empty(len(work.leaves), GROWN_SPLIT)
         n_splits = grow_tree(work, int(generator.integers(2**63)), splits)
         return Grown(np.array([n_splits]), splits, work.values, work.covers).to_trees(self.n_outputs)
-
-    def _rank_levels(self, work: Workspace, generator: np.random.Generator) -> None:
-        """Order each column's levels by their mean target, once a tree: doing so at every split would overfit."""
-        y = self.y if self.n_outputs == 1 else generator.normal(size=self.n_outputs)[self.y.astype(np.intp)]
-        pull = work.weight * (y - np.average(y, weights=work.weight))
-        for column in np.flatnonzero(work.table.categorical):
-            codes = self.bins.codes[column, : len(y)]
-            means = np.bincount(codes, pull, N_CODES) / (
-                np.bincount(codes, work.weight, N_CODES) + _PRIOR_ROWS
-            )
-            means[BLANK], means[self.bins.binner.n_codes[column] :] = -np.inf, np.inf
-            work.ranks[column, means.argsort(kind="stable")] = np.arange(N_CODES)

@@ -5,16 +5,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from autoens.booster.binning import N_CODES, Bins
+from autoens.booster.binning import Bins
+from autoens.booster.bundles import bundle
+from autoens.booster.encoding import N_CODES
 from autoens.booster.grower import LEAF_FIELDS, Frontier
-from autoens.booster.native.memory import aligned_zeros, read_only, round_up
+from autoens.booster.native.lanes import LANES
+from autoens.booster.native.memory import aligned_zeros, round_up
 
 QUAD = 4  # doubles are added four at a time
 ROWS, WEIGHT, FIRST_SUM = range(3)  # the places in a cell
-SMALL_LEAF = 48  # rows
+TARGET, ROW_WEIGHT = range(2)  # the places in a sample
 BYTE_LANES = 64
+COLUMN_CELLS = N_CODES + 10  # not a power of two, so that columns fall in different cache sets
 
-_LEAF = np.dtype([*LEAF_FIELDS, ("start", "i8"), ("stop", "i8"), ("rule", "i8"), ("key", "i8")], align=True)
+_LEAF = np.dtype(
+    [*LEAF_FIELDS, ("start", "i8"), ("stop", "i8"), ("rule", "i8"), ("has_blanks", "i8"), ("key", "i8")],
+    align=True,
+)
 
 
 @dataclass(frozen=True)
@@ -26,29 +33,30 @@ class Settings:
     max_leaves: int | None
     min_split_rows: int
     min_leaf_rows: int
+    min_leaf_share: float  # of the total weight
     random_cuts: bool
     seed: int
     n_threads: int
 
 
 class Table(NamedTuple):
-    codes: np.ndarray  # [column, row]
     by_row: np.ndarray  # [row, column]
     categorical: np.ndarray
+    category_columns: np.ndarray
+    n_codes: np.ndarray
     first_column: np.ndarray  # [feature + 1]
-    y: np.ndarray  # the target, or with three or more outputs the class
-    spread: float  # of the target; it is divided out to keep float32 in range
+    spread: float  # a power of two near the target's range, divided out to keep float32 in range
 
     @classmethod
     def of(cls, bins: Bins, y: np.ndarray) -> "Table":
-        binner, codes = bins.binner, read_only(np.ascontiguousarray(bins.codes))
+        binner = bins.binner
         return cls(
-            codes,
-            bins.by_row(),
-            binner.categorical.copy(),
-            binner.first_column,
-            read_only(y),
-            float(np.ptp(y) or 1),
+            by_row=bundle(bins, max_size=0).by_row,
+            categorical=binner.categorical.copy(),
+            category_columns=np.flatnonzero(binner.categorical),
+            n_codes=binner.n_codes.copy(),
+            first_column=binner.first_column,
+            spread=2.0 ** int(np.frexp(np.ptp(y))[1]),
         )
 
 
@@ -58,27 +66,37 @@ class Workspace(NamedTuple):
     leaves: np.ndarray
     values: np.ndarray  # [leaf, output]
     covers: np.ndarray
-    weight: np.ndarray  # [row], for this tree
-    rows: np.ndarray  # each leaf's rows lie together
-    spare_rows: np.ndarray
+
+    # The tree being grown
+    samples: np.ndarray  # [row, 2]: its target, or with many outputs its class, and its weight in this tree
+    rows: (
+        np.ndarray
+    )  # [depth % 2, place]: a leaf's rows lie together, and a split moves them to the other half
+    ranks: np.ndarray  # uint8 [column, code]: the order in which codes are cut
+    level_sums: np.ndarray  # [category column, code, 2], all zero between uses
+    min_leaf_weight: np.ndarray  # one number
+
+    # The leaf being examined
     features: np.ndarray  # shuffled as they are drawn
-    ranks: np.ndarray  # uint8 [column, code]: a categorical column's order in this tree
-    entries: np.ndarray  # this and the next three describe the leaf being searched: see `describe`
-    places: np.ndarray
-    planes: np.ndarray
-    totals: np.ndarray
+    drawn: np.ndarray  # the drawn features' columns
+    entries: np.ndarray  # float32 [row of the leaf, 4]: what it adds to a cell's first four places
+    places: np.ndarray  # [row of the leaf]: the place in a cell of its class
     place_of_class: np.ndarray
-    codes: np.ndarray  # the leaf's codes in the column being searched
-    cells: np.ndarray  # [code * cell width], all zero between uses
-    occupied: np.ndarray  # [code], all zero between uses
+    totals: np.ndarray  # the cell of all its rows
+    codes: np.ndarray  # int32 [row of the leaf, 4]: its ranks in the columns being searched
+    cells: np.ndarray  # [4 * code * cell width]; this and the next two are zero between uses
+    occupied: np.ndarray
+    class_sums: np.ndarray  # [place, lane]
     running: np.ndarray
+
     max_features: int
     min_split_rows: int
     min_leaf_rows: int
     random_cuts: bool
 
 
-def allocate(table: Table, n_rows: int, n_outputs: int, settings: Settings) -> Workspace:
+def allocate(table: Table, y: np.ndarray, n_outputs: int, settings: Settings) -> Workspace:
+    n_rows, n_columns = len(y), len(table.n_codes)
     frontier = Frontier.allocate(
         max(n_rows // settings.min_leaf_rows, 1), settings.max_leaves, settings.max_depth
     )
@@ -89,20 +107,22 @@ def allocate(table: Table, n_rows: int, n_outputs: int, settings: Settings) -> W
         leaves=np.zeros(frontier.max_leaves, _LEAF),
         values=np.empty((frontier.max_leaves, n_outputs)),
         covers=np.empty(frontier.max_leaves),
-        weight=np.empty(n_rows),
-        rows=np.empty(n_rows + 1, np.uint32),
-        spare_rows=np.empty(n_rows + 1, np.uint32),
+        samples=np.column_stack([y, np.zeros(n_rows)]),
+        rows=np.empty((2, n_rows + 1), np.uint32),
         features=np.arange(len(table.first_column) - 1),
-        ranks=np.zeros((len(table.categorical), N_CODES), np.uint8),
-        entries=aligned_zeros((n_rows, QUAD), np.float64),
+        drawn=np.empty(n_columns, np.int64),
+        ranks=np.tile(np.arange(N_CODES, dtype=np.uint8), (n_columns, 1)),
+        level_sums=np.zeros((len(table.category_columns), COLUMN_CELLS, 2)),
+        entries=aligned_zeros((n_rows, QUAD), np.float32),
         places=np.empty(n_rows, np.uint32),
-        planes=aligned_zeros((QUAD, SMALL_LEAF), np.float32),
         totals=aligned_zeros((cell_width,), np.float64),
         place_of_class=np.zeros(n_outputs, np.uint32),
-        codes=aligned_zeros((n_rows + 2 * BYTE_LANES,), np.uint8),
-        cells=aligned_zeros((N_CODES * cell_width,), np.float64),
-        occupied=aligned_zeros((N_CODES,), np.uint8),
+        codes=aligned_zeros((n_rows + LANES, QUAD), np.int32),
+        cells=aligned_zeros((QUAD * COLUMN_CELLS * cell_width,), np.float64),
+        occupied=aligned_zeros((QUAD * COLUMN_CELLS,), np.uint8),
+        class_sums=aligned_zeros((cell_width, LANES), np.float32),
         running=aligned_zeros((cell_width,), np.float64),
+        min_leaf_weight=np.zeros(1),
         max_features=int(settings.max_features),
         min_split_rows=int(max(settings.min_split_rows, 2 * settings.min_leaf_rows)),
         min_leaf_rows=int(settings.min_leaf_rows),

@@ -16,6 +16,8 @@ from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin
 
+from autoens.booster.native.indexing import KernelCompiler
+
 # Kernels allocate nothing, so they need no reference counts (`_nrt`), which threads would contend on.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
@@ -34,7 +36,7 @@ CACHE_FOLDER = _cache_folder()
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls. It releases the GIL."""
-    compiled = numba.njit(**_OPTIONS)(function)
+    compiled = numba.njit(pipeline_class=KernelCompiler, **_OPTIONS)(function)
     usual_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(CACHE_FOLDER)
     with suppress(RuntimeError):  # no folder is writable, so each process compiles
         compiled.enable_caching()
@@ -59,9 +61,6 @@ class _Unoptimised(JITCodeLibrary):
     of the call tree. That takes ten times as long.
     """
 
-    def _optimize_functions(self, module: Any) -> None:
-        pass
-
     def _optimize_final_module(self) -> None:
         pass
 
@@ -77,7 +76,12 @@ def _callable_from_kernels(function: Callable[..., Any], inline: bool) -> Callab
         flags.no_compile = flags.no_cpython_wrapper = True
         typing, target = cpu_target.typing_context, cpu_target.target_context
         library = _Unoptimised(target.codegen(), function.__qualname__)
-        return compiler.compile_extra(typing, target, function, arguments, None, flags, {}, library)
+        result = compiler.compile_extra(
+            typing, target, function, arguments, None, flags, {}, library, pipeline_class=KernelCompiler
+        )
+        if not inline:  # so that a hot loop has the registers to itself
+            library.get_function(result.fndesc.llvm_func_name).add_function_attribute("noinline")
+        return result
 
     class Signature(AbstractTemplate):
         key = function

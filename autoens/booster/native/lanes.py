@@ -185,6 +185,20 @@ def splat(_: Any, value: Any, count: Any) -> Any:
     )
 
 
+@intrinsic
+def lanes_of(_: Any, items: Any) -> Any:
+    """A tuple's items as lanes."""
+    lanes = Lanes(items.dtype, items.count)
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        vector = context.get_value_type(lanes)(ir.Undefined)
+        for lane, item in enumerate(cgutils.unpack_tuple(builder, values[0])):
+            vector = builder.insert_element(vector, item, cgutils.int32_t(lane))
+        return vector
+
+    return lanes(items), emit
+
+
 @intrinsic(prefer_literal=True)
 def lane_numbers(_: Any, dtype: Any, count: Any) -> Any:
     """0, 1, 2 and so on."""

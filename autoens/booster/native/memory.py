@@ -9,6 +9,7 @@ from numba import types
 from numba.core import cgutils
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import infer_getattr, intrinsic, lower_getattr_generic, models, register_model
+from numba.np.arrayobj import populate_array
 from numpy.typing import DTypeLike
 
 from autoens.booster.native.lanes import address, call
@@ -30,7 +31,7 @@ def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
 def read_only(array: np.ndarray) -> np.ndarray:
     """A view that cannot be written: writable and read-only arrays would each compile a kernel."""
     view = array.view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
 
 
@@ -75,6 +76,22 @@ def by_reference(_: Any, fields: Any) -> Any:
     return _Reference(fields)(fields), lambda _, builder, __, values: cgutils.alloca_once_value(
         builder, values[0]
     )
+
+
+@intrinsic
+def flat(_: Any, array: Any) -> Any:
+    """A C-ordered array as one axis. `reshape` would cost a call into C."""
+    result = array.copy(ndim=1)
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        whole, view = (
+            context.make_array(array)(context, builder, values[0]),
+            context.make_array(result)(context, builder),
+        )
+        populate_array(view, whole.data, [whole.nitems], [whole.itemsize], whole.itemsize, meminfo=None)
+        return view._getvalue()
+
+    return (result(array), emit) if array.layout == "C" else None
 
 
 @intrinsic

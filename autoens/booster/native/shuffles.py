@@ -33,11 +33,11 @@ def repeat_last(_: Any, lanes: Any) -> Any:
 
 
 @intrinsic(prefer_literal=True)
-def head(_: Any, lanes: Any, count: Any) -> Any:
-    first = Lanes(lanes.dtype, count.literal_value)
-    return first(lanes, count), lambda _, builder, __, values: pick(
-        builder, values[0], values[0], range(first.count)
-    )
+def tile(_: Any, lanes: Any, count: Any) -> Any:
+    """The lanes over and over, to fill `count`; or with a smaller `count`, only the first."""
+    result = Lanes(lanes.dtype, count.literal_value)
+    positions = [lane % lanes.count for lane in range(result.count)]
+    return result(lanes, count), lambda _, builder, __, values: pick(builder, values[0], values[0], positions)
 
 
 @intrinsic
