@@ -7,12 +7,12 @@ import numpy as np
 from autoens.booster.native.arithmetic import count_bits
 from autoens.booster.native.jit import inlined, kernel, routine
 from autoens.booster.native.lanes import load, reinterpret, to_bits
-from autoens.booster.native.memory import read_only
 
 BLANK, OTHER_LEVEL, FIRST_LEVEL = 0, 1, 2
 N_CODES = 256
 ROW_PADDING = 256  # kernels take rows in whole vectors, so columns are padded to a multiple of this
 
+_FLOATS, _BYTE = (np.dtype(np.float64), np.dtype(np.float32)), np.dtype(np.uint8)
 _FAN_OUT = 16
 _FEATURE, _IS_CATEGORY, _N_CODES = range(3)
 
@@ -36,9 +36,11 @@ def as_bytes(X: np.ndarray) -> tuple[np.ndarray, tuple[int, int, int]]:
 
     One compiled kernel then serves both float types in both memory orders, with no copy.
     """
-    if X.dtype not in (np.float64, np.float32) or not X.flags.forc:
+    if X.dtype not in _FLOATS or not X.flags.forc:
         X = np.ascontiguousarray(X, np.float64)
-    return read_only(X.ravel("K").view(np.uint8)), (X.strides[0], X.strides[1], X.itemsize)
+    cells = X.ravel("K").view(_BYTE)
+    cells.setflags(write=False)  # writable and read-only arrays would each compile a kernel
+    return cells, (X.strides[0], X.strides[1], X.itemsize)
 
 
 @kernel

@@ -11,7 +11,7 @@ from autoens.booster.encoding import ROW_PADDING, Codebook, as_bytes, encode_blo
 from autoens.booster.native.jit import inlined, kernel, routine
 from autoens.booster.native.lanes import REGISTER_BYTES, convert, load, splat, store, where
 from autoens.booster.native.memory import by_reference, flat, read_only
-from autoens.booster.rules import N_NUMERIC_RULES, above_threshold, has_code, in_set
+from autoens.booster.rules import goes_right, has_code
 from autoens.booster.threads import in_parallel, spans
 from autoens.booster.trees import COLUMN, LEFT, RULE, Linked, Trees
 
@@ -125,10 +125,7 @@ def _sweep(trees: Any, tree: int, codes: np.ndarray, first_row: int, n_rows: int
         for split in range(stop - start):
             rule = nodes[split, RULE]
             column = load(codes, (nodes[split, COLUMN], first_row + row), _SWEEP)
-            if rule < N_NUMERIC_RULES:
-                leaf = where(above_threshold(column, rule) & (leaf == divided[split]), split + 1, leaf)
-            else:
-                leaf = where(in_set(column, sets[rule]) & (leaf == divided[split]), split + 1, leaf)
+            leaf = where(goes_right(column, rule, sets[rule]) & (leaf == divided[split]), split + 1, leaf)
         store(leaves, row, convert(leaf, np.int32) + (start + tree))
 
 
@@ -178,5 +175,8 @@ def _add_values(
             output = output + 1 if output + 1 < n_outputs else 0
         else:
             for row in range(n_rows):
-                for place in range(width):
-                    scores[row, place] += values[leaves[first + row], place]
+                sums, leaf = scores[row], values[leaves[first + row]]
+                for place in range(0, width - 3, 4):
+                    store(sums, place, load(sums, place, 4) + load(leaf, place, 4))
+                for place in range(width & -4, width):
+                    sums[place] += leaf[place]

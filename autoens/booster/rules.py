@@ -50,8 +50,17 @@ def above_threshold(codes: Any, rule: int) -> Any:
 
 
 @inlined
-def in_set(codes: Any, right_codes: np.ndarray) -> Any:
-    """The mask of the lanes whose code is in the set. A byte shuffle reads 16 bytes, so it takes two."""
+def goes_right(codes: Any, rule: int, right_codes: np.ndarray) -> Any:
+    """The mask of the lanes that any rule sends right. `right_codes` is read only if it is not numeric."""
+    # The branch chooses between bytes: without AVX-512, LLVM takes apart a mask that crosses a branch.
+    if rule >= N_NUMERIC_RULES:
+        codes, rule = _own_bits(codes, right_codes), 0
+    return above_threshold(codes, rule)
+
+
+@inlined
+def _own_bits(codes: Any, right_codes: np.ndarray) -> Any:
+    """Zero for a code that is not in the set. A byte shuffle reads 16 bytes, so the set takes two."""
     position = (codes >> 3) & 15
     low, high = lookup(load(right_codes, 0, 16), position), lookup(load(right_codes, 16, 16), position)
-    return where(codes < 128, low, high) & lookup(load(_BIT_OF, 0, 16), codes & 7) != 0
+    return where(codes < 128, low, high) & lookup(load(_BIT_OF, 0, 16), codes & 7)

@@ -19,7 +19,7 @@ from autoens.booster.encoding import ROW_PADDING
 from autoens.booster.native.jit import inlined, kernel, routine
 from autoens.booster.native.lanes import LANES, from_bits, load, splat, store, to_bits, where
 from autoens.booster.native.memory import by_reference, read_only, round_up
-from autoens.booster.rules import in_set
+from autoens.booster.rules import goes_right
 from autoens.booster.threads import in_parallel, spans
 from autoens.booster.trees import COLUMN, LEFT, RIGHT, RULE, Linked, Trees
 
@@ -133,7 +133,9 @@ def _survey(trees: Any, tree: int, codes: np.ndarray, block: int, n_rows: int, s
             scratch.cover[split] += trees.covers[~node[side]] if is_leaf else scratch.cover[child]
         for row in range(0, n_rows, _WORD):
             column = load(codes, (node[COLUMN], block + row), _WORD)
-            scratch.goes_right[split, row // _WORD] = to_bits(in_set(column, trees.sets[node[RULE]]))
+            scratch.goes_right[split, row // _WORD] = to_bits(
+                goes_right(column, node[RULE], trees.sets[node[RULE]])
+            )
 
 
 @inlined

@@ -95,7 +95,7 @@ class Trees:
     def __len__(self) -> int:
         return len(self.n_splits)
 
-    @property
+    @cached_property
     def per_round(self) -> int:
         """How many trees it takes to feed every output once."""
         return self.n_outputs // self.values.shape[1]

@@ -27,6 +27,7 @@ def compare(table: Table, style: str, threads: int) -> dict:
         ]
 
     def shap(fitted):
+        fitted.predict(X[:1], pred_contrib=True)  # its kernel loads on first use
         return best_time(partial(fitted.predict, X[:_EXPLAINED_ROWS], pred_contrib=True), _SECONDS)[0]
 
     seconds = batch(ours)

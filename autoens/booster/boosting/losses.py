@@ -21,6 +21,7 @@ REGRESSION_LOSSES = {
 
 _LARGEST_TARGET = 1e24  # gradients are float32, and must leave room for weights
 _SMALLEST_SHARE = 1e-15
+_AGAINST_AND_FOR = np.array([-1.0, 1.0])
 
 
 @dataclass(frozen=True)
@@ -61,12 +62,10 @@ class Loss:
     def predictions(self, scores: np.ndarray) -> np.ndarray:
         """Class probabilities [row, class], or predicted targets [row], from `scores[row, output]`."""
         if self.kind == SOFTMAX:
-            odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-            return np.divide(odds, odds.sum(axis=1, keepdims=True), out=odds)
+            odds = np.exp(scores - np.maximum.reduce(scores, 1, keepdims=True))
+            return np.divide(odds, np.add.reduce(odds, 1, keepdims=True), out=odds)
         if self.kind == LOGISTIC:
-            probabilities = np.empty((len(scores), 2))
-            np.subtract(1, expit(scores[:, 0], out=probabilities[:, 1]), out=probabilities[:, 0])
-            return probabilities
+            return expit(scores * _AGAINST_AND_FOR)
         return np.exp(scores[:, 0]) if self.has_log_link else scores[:, 0]
 
 

@@ -13,8 +13,7 @@ from autoens.booster.native.arithmetic import count_bits, lowest_bit, random_lan
 from autoens.booster.native.jit import inlined, routine
 from autoens.booster.native.lanes import LANES, convert, from_bits, lane_numbers, load, store, to_bits, where
 from autoens.booster.native.shuffles import CAN_COMPRESS, compress, tile
-from autoens.booster.rules import above_threshold, in_set
-from autoens.booster.trees import BY_SET
+from autoens.booster.rules import goes_right
 
 LEFT, RIGHT, SAMPLED = range(3)  # the masks that rows can be listed from
 
@@ -44,33 +43,31 @@ def draw_rows(work: Any, share: int, start: int, stop: int) -> None:
 @routine
 def route(work: Any, share: int, start: int, stop: int) -> None:
     """Apply the split in `work.order` to these rows."""
+    if work.rows.leaf.shape[0] == 1:
+        work.rows.counts[share, 0] = _route(work, start, stop, False)
+    else:
+        work.rows.counts[share, 0] = _route(work, start, stop, True)
+
+
+@inlined
+def _route(work: Any, start: int, stop: int, two_bytes: bool) -> int:
     order, rows = work.order[0], work.rows
-    codes, low, high = work.table.codes[order.column], rows.leaf[0], rows.leaf[rows.leaf.shape[0] - 1]
-    sampled, left, right, two_bytes = (
-        rows.sampled,
-        rows.sides[LEFT],
-        rows.sides[RIGHT],
-        rows.leaf.shape[0] > 1,
-    )
+    codes, low, high = work.table.codes[order.column], rows.leaf[0], rows.leaf[int(two_bytes)]
+    sampled, left, right = rows.sampled, rows.sides[LEFT], rows.sides[RIGHT]
     leaf, new_leaf, rule, n_right = order.leaf, order.other, order.rule, 0
     for word in range(start // WORD, stop // WORD):
         row = word * WORD
-        column, places = load(codes, row, WORD), load(low, row, WORD)
-        inside = places == leaf & 255
+        rightwards = goes_right(load(codes, row, WORD), rule, order.right_codes)
+        inside = load(low, row, WORD) == leaf & 255
         if two_bytes:
             inside &= load(high, row, WORD) == leaf >> 8
-        if rule == BY_SET:
-            moved = inside & in_set(column, order.right_codes)
-        else:
-            moved = inside & above_threshold(column, rule)
-        store(low, row, where(moved, new_leaf & 255, places))
-        if two_bytes:
-            store(high, row, where(moved, new_leaf >> 8, load(high, row, WORD)))
+            store(high, row, where(inside & rightwards, new_leaf >> 8, load(high, row, WORD)))
+        store(low, row, where(inside & rightwards, new_leaf & 255, load(low, row, WORD)))
         both = to_bits(inside) & sampled[word]
-        went_right = to_bits(moved) & both
+        went_right = to_bits(rightwards) & both
         left[word], right[word] = both ^ went_right, went_right
         n_right += count_bits(went_right)
-    rows.counts[share, 0] = n_right
+    return n_right
 
 
 @inlined

@@ -159,10 +159,12 @@ class _Booster(TreeEstimator):
         return count_threads(self.n_jobs or -1)
 
     def _count_trees(self, n_rounds: int | None) -> int:
-        n_grown = len(self._fitted_trees())
-        if n_rounds is not None and n_rounds < 0:
+        trees = self._fitted_trees()
+        if n_rounds is None:
+            return self.n_iter_ * trees.per_round
+        if n_rounds < 0:
             raise ConfigError(f"The number of rounds must not be negative; got {n_rounds}.")
-        return min((self.n_iter_ if n_rounds is None else n_rounds) * self.trees_.per_round, n_grown)
+        return min(n_rounds * trees.per_round, len(trees))
 
     def _trees_in_use(self, n_rounds: int | None = None) -> Trees:
         n_trees = self._count_trees(n_rounds)
