@@ -111,3 +111,13 @@ def test_the_scaled_view_reads_a_new_blank_as_the_median_and_tames_wild_values()
     blank, median, wild = scaler.transform(np.array([[np.nan, 7], [11, 7], [1e300, 8]]))
     np.testing.assert_array_equal(blank, median)
     np.testing.assert_array_equal(wild, [5, 0])
+
+
+@pytest.mark.parametrize(("rows", "count"), [(3, 5), (37, 20), (1001, 7)])
+def test_neighbours_are_the_nearest_rows(rows, count):
+    rng = np.random.default_rng(0)
+    points, queries = rng.integers(-20, 20, (2, rows, 6)).astype(np.float32)
+    distances = np.square(queries[:, None] - points).sum(axis=2)
+    model = LEARNERS["knn"].regressor(n_neighbors=count).fit(points, np.arange(rows))
+    found = np.take_along_axis(distances, model._votes(queries)[0], axis=1)
+    np.testing.assert_array_equal(np.sort(found), np.sort(distances)[:, :count])

@@ -14,6 +14,7 @@ from autoens.learners.learner import ProbabilityClassifier, StoredEstimator
 # matrix product sums them, so a row has the same neighbours alone as in any batch.
 _STEPS_PER_UNIT = 32
 _BLOCK_ROWS = 128  # keeps a block of distances in cache
+_GROUP = 16  # points that one minimum stands for
 _PRIOR = 1e-3  # of each probability, so that no class is ever called impossible
 
 
@@ -55,13 +56,15 @@ class _Neighbours(StoredEstimator):
     def _votes(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The targets of each row's neighbours, and their shares of its vote."""
         queries, count = _on_grid(X), min(self.n_neighbors, len(self.points_))
-        lengths = np.square(self.points_).sum(axis=1)
+        filler = (0, -len(self.points_) % _GROUP)  # whole groups, made up with points infinitely far away
+        points = np.pad(self.points_, (filler, (0, 0)))
+        lengths = np.pad(np.square(self.points_).sum(axis=1), filler, constant_values=np.inf)
         nearest, squared = np.empty((len(X), count), dtype=np.intp), np.empty((len(X), count))
         for start in range(0, len(X), _BLOCK_ROWS):
             block = slice(start, start + _BLOCK_ROWS)
-            distances = (-2 * queries[block]) @ self.points_.T
+            distances = (-2 * queries[block]) @ points.T
             distances += lengths
-            nearest[block] = np.argpartition(distances, count - 1, axis=1)[:, :count]
+            nearest[block] = _smallest(distances, count)
             squared[block] = np.take_along_axis(distances, nearest[block], axis=1)
         squared = np.maximum(squared + np.square(queries).sum(axis=1, keepdims=True), 1)
         votes = self.weights_[nearest] * (squared.min(axis=1, keepdims=True) / squared) ** (self.power / 2)
@@ -84,6 +87,21 @@ class NeighboursRegressor(RegressorMixin, _Neighbours):
     def predict(self, X: np.ndarray) -> np.ndarray:
         targets, shares = self._votes(X)
         return (targets * shares).sum(axis=1)
+
+
+def _smallest(distances: np.ndarray, count: int) -> np.ndarray:
+    """The columns of each row's `count` smallest values.
+
+    They lie in the `count` groups with the smallest minima, and a minimum costs far less than a partition.
+    """
+    rows, groups = len(distances), distances.shape[1] // _GROUP
+    best = _first(distances.reshape(rows, _GROUP, groups).min(axis=1), min(count, groups))
+    columns = (best[:, :, None] + groups * np.arange(_GROUP)).reshape(rows, -1)
+    return np.take_along_axis(columns, _first(np.take_along_axis(distances, columns, axis=1), count), axis=1)
+
+
+def _first(values: np.ndarray, count: int) -> np.ndarray:
+    return np.argpartition(values, count - 1, axis=1)[:, :count]
 
 
 def _on_grid(X: np.ndarray) -> np.ndarray:
