@@ -3,6 +3,7 @@
 import json
 import socket
 import time
+from contextlib import closing
 
 import mlflow
 import numpy as np
@@ -10,6 +11,9 @@ import pandas as pd
 import pytest
 
 from autoens import load
+from autoens.config.parse import compose
+from autoens.events import SearchStarted
+from autoens.tracking import Tracker
 
 pytestmark = pytest.mark.usefixtures("kernels")
 QUICK = ["budget.seconds=null", "budget.trials=3"]
@@ -89,3 +93,12 @@ def test_a_server_that_never_answers_does_not_cost_the_model(command, tmp_path):
         done = command(tmp_path, "experiment=regression", *QUICK, "hydra.run.dir=RUN", *tracking)
     assert done.returncode == 0 and "no answer in 1 s" in done.stderr
     assert load(tmp_path / "RUN/model").members
+
+
+def test_time_is_set_aside_until_the_store_is_open(tmp_path):
+    with closing(
+        Tracker(compose([f"tracking.uri={tmp_path}/runs.db"]).tracking, {}, "run", tmp_path)
+    ) as tracker:
+        tracker(SearchStarted("binary", "roc_auc", 10, 2, "hash"))
+        assert tracker.backlog_seconds() > 1
+    assert tracker.backlog_seconds() < 0.5

@@ -45,6 +45,10 @@ class LoggerProcess:
     def unanswered(self) -> int:
         return 0 if self._ended else self._sent - len(self._answers)
 
+    @property
+    def starting(self) -> bool:
+        return not (self._answers or self._ended)
+
     def send(self, kind: str, **content: Any) -> None:
         self._sent += 1
         self._outbox.submit(self._write, json.dumps([kind, content]).encode() + b"\n")

@@ -17,6 +17,7 @@ _SQLITE = "sqlite:///"
 _LOCAL_UI = "http://127.0.0.1:5000"
 _MESSAGE_SECONDS = 0.025
 _FINISH_SECONDS = 0.3
+_OPENING_SECONDS = 1.0  # for what is left of importing MLflow and opening the store
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,8 @@ class Tracker:
 
     def backlog_seconds(self) -> float:
         """About how long the logger would need to finish, were the run to end now."""
-        return _FINISH_SECONDS + _MESSAGE_SECONDS * self._logger.unanswered
+        opening = _OPENING_SECONDS if self._logger.starting else 0.0
+        return opening + _FINISH_SECONDS + _MESSAGE_SECONDS * self._logger.unanswered
 
     def close(self) -> None:
         self._logger.close()
