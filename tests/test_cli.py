@@ -85,6 +85,10 @@ def test_the_shipped_experiments(run, experiment, metric, bounds):
         (["data.path=same.csv", "data.target=y"], "only one class"),
         ([CHURN[0], "data.target=outcom"], "Did you mean 'outcome'?"),
         ([*CHURN, "data.test_path=same.csv"], "data.test_path"),
+        ([*CHURN, "data.drop=leak", "data.test_path=yes.csv"], "roc_auc needs more than one value"),
+        ([*CHURN, "ensemble.kind=stack"], "ensemble=stack"),
+        ([*CHURN, "hydra.sweep.dir=S"], "writes to hydra.run.dir"),
+        (["-m", *CHURN, "seed=0,1", "hydra.run.dir=RUN"], "writes to hydra.sweep.dir"),
         ([*CHURN, "metric=rmse"], "for a binary task"),
         ([*CHURN, "budget.second=5"], "Did you mean 'seconds'?"),
         ([*CHURN, "output=x.csv"], "command=predict"),
@@ -100,6 +104,7 @@ def test_the_shipped_experiments(run, experiment, metric, bounds):
 def test_bad_input_gets_one_line(run, arguments, message):
     Path("empty.csv").write_text("x,y\n")
     Path("same.csv").write_text("x,y\n1,a\n2,a\n3,a\n")
+    pd.read_csv("test.csv").query("outcome == 'yes'").to_csv("yes.csv", index=False)
     status, _, err = run(*arguments)
     assert status == 1 and message in err and err.count("\n") == 1
 
@@ -118,6 +123,14 @@ def test_a_run_overwrites_no_file_of_the_users(run):
     Path("config.yaml").write_text("mine")
     assert "config.yaml already exists" in run(*CHURN, *QUICK, "hydra.run.dir=.")[2]
     assert Path("config.yaml").read_text() == "mine"
+
+
+def test_jobs_do_not_score_into_one_file(run):
+    assert run(*CHURN, *QUICK, "hydra.run.dir=RUN")[0] == 0
+    Path("other.csv").write_text(Path("test.csv").read_text())
+    scoring = ["command=predict", "model=RUN/model", "data.path=test.csv,other.csv", "output=scored.csv"]
+    status, _, err = run("-m", *scoring)
+    assert status == 1 and "cannot be swept" in err and not Path("scored.csv").exists()
 
 
 def test_one_bad_job_does_not_stop_a_sweep(run):

@@ -138,6 +138,8 @@ def _pose(
         _check_classes(data, target, listener)
     _tell(listener, _describe(data, schema, target, metric))
     test = _read_test(settings.data, schema, target, listener)
+    if test:
+        _check_scorable(test.truth, target, metric)
     return Problem(table, schema, target, metric, rows, groups, data, test)
 
 
@@ -150,6 +152,13 @@ def _check_classes(data: Dataset, target: Target, listener: Listener) -> None:
         listener(
             Note(f"Learning from, but not scoring, {counted(unscored, 'row')} of classes too rare to split.")
         )
+
+
+def _check_scorable(test: Truth, target: Target, metric: Metric) -> None:
+    classes = len(target.classes)
+    guess = np.broadcast_to(1 / classes, (len(test.y), classes)) if classes else test.y
+    if np.isnan(metric.score(test.y, guess, test.weight)):
+        raise DataError(f"data.test_path: {metric.name} needs more than one value of {target.name!r}.")
 
 
 def _describe(data: Dataset, schema: Schema, target: Target, metric: Metric) -> list[str]:

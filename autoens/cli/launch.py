@@ -18,7 +18,7 @@ from autoens.cli.job import Job
 from autoens.config.loader import PRIMARY, Loader, plain_errors
 from autoens.config.overrides import quote_text
 from autoens.config.parse import parse, resolve
-from autoens.errors import AutoensError
+from autoens.errors import AutoensError, ConfigError
 from autoens.tracking import Tracker
 
 
@@ -26,14 +26,13 @@ def launch(arguments: Namespace, started: float) -> list[str]:
     """Gives the errors of the jobs that had one. A job's bad input does not stop the rest of a sweep."""
     version.setbase("1.3")
     overrides = [quote_text(override, sweep=arguments.multirun) for override in arguments.overrides]
-    if "command=predict" in overrides:
-        overrides.insert(0, "hydra.run.dir=.")  # scoring needs no folder of its own
     with plain_errors():
         hydra = Hydra("autoens", Loader(arguments.config_dir))
         if arguments.cfg:
             hydra.show_cfg(PRIMARY, overrides, arguments.cfg, package=None, resolve=arguments.resolve)
             return []
         if arguments.multirun or hydra.get_mode(PRIMARY, overrides) == RunMode.MULTIRUN:
+            _refuse_unused_folder(overrides, "hydra.run.dir", "A sweep writes to hydra.sweep.dir")
             parsed = OverridesParser.create().parse_overrides(overrides)
             swept = {override.key_or_group for override in parsed if override.is_sweep_override()}
             batches = hydra.multirun(
@@ -41,8 +40,17 @@ def launch(arguments: Namespace, started: float) -> list[str]:
             )
             jobs = enumerate(job for batch in batches for job in batch)
             return [f"job {number}: {job.return_value}" for number, job in jobs if job.return_value]
+        _refuse_unused_folder(overrides, "hydra.sweep.dir", "Without -m, a run writes to hydra.run.dir")
+        if "command=predict" in overrides:
+            overrides.insert(0, "hydra.run.dir=.")  # scoring needs no folder of its own
         error = hydra.run(PRIMARY, partial(run_job, started=started), overrides).return_value
         return [error] if error else []
+
+
+def _refuse_unused_folder(overrides: list[str], key: str, instead: str) -> None:
+    """Hydra would ignore it, and the results would not be where the user looks for them."""
+    if any(override.lstrip("+").startswith(f"{key}=") for override in overrides):
+        raise ConfigError(f"{instead}, not to {key}.")
 
 
 def run_job(config: DictConfig, started: float | None = None, swept_keys: Collection[str] = ()) -> str | None:

@@ -18,6 +18,8 @@ def predict(job: Job) -> None:
     settings, data, clock = job.settings, job.settings.data, Clock(job.started)
     if settings.model is None or data.path is None or settings.output is None:
         raise ConfigError("command=predict needs model=RUN/model, data.path=new.csv and output=scored.csv.")
+    if job.swept:
+        raise ConfigError("command=predict cannot be swept: each job would overwrite the output of the last.")
     output = Path(settings.output).expanduser()
     if output.resolve() == Path(data.path).expanduser().resolve():
         raise ConfigError(f"output={output} would overwrite the table that it scores.")

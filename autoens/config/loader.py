@@ -87,7 +87,9 @@ class Loader(ConfigLoaderImpl):
 
 def _open(override: str) -> list[str]:
     """Open mappings need no `+`. The settings' types catch a mistyped key, and offer the nearest."""
-    key = override.partition("=")[0]
+    key, _, value = override.partition("=")
+    if key == "ensemble.kind":  # it would keep the options of the kind that it replaces
+        raise ConfigError(f"Choose the ensemble by its group: ensemble={value}.")
     if key in GROUPS or key.startswith(("+", "~", "hydra.")) or "/" in key or "@" in key:
         return [override]
     # Hydra would merge a search space, or one of its ranges, into the one that it is meant to replace.
