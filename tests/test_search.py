@@ -11,7 +11,10 @@ import pytest
 from sklearn.datasets import make_classification
 
 from autoens import AutoEnsembleClassifier, AutoEnsembleRegressor
+from autoens.automl.problem import problem_from_arrays
+from autoens.automl.training import train
 from autoens.config.parse import compose
+from autoens.deadline import Deadline
 from autoens.ensemble.crossfit import CrossFit
 from autoens.ensemble.member import Candidate, Member
 from autoens.errors import AutoensError
@@ -97,6 +100,26 @@ class TestBudget:
             release.set()
         assert set(model.leaderboard_.query("learner == 'knn'").status) == {"timed out"}
         assert model.scores_.estimate.value > 0.85
+
+    def test_a_slow_baseline_finishes_fewer_folds_and_is_compared_on_those(self, make_table, monkeypatch):
+        grow = LEARNERS["lightgbm"].regressor._grow
+
+        def slowly(*arguments):
+            time.sleep(0.5)
+            grow(*arguments)
+
+        monkeypatch.setattr(LEARNERS["lightgbm"].regressor, "_grow", slowly)
+        X, y = make_table("regression")
+        # A twentieth of 30 s pays for two folds.
+        shares = ["learners.booster.share=15", "baseline.share=1"]
+        settings = compose([*shares, "budget.seconds=30", "budget.trials=1", "n_jobs=1"])
+        problem = problem_from_arrays(X, y, None, "regression", settings, lambda _: None)
+        outcome = train(problem, settings, Deadline(30), lambda _: None)
+        assert outcome.scores.to_json()["baseline_caveat"] == "2 of 5 folds"
+        shared = outcome.out_of_fold().query("fold < 2")
+        rmse = np.sqrt(np.mean((shared.prediction - shared.target) ** 2))
+        assert outcome.scores.gain.value == pytest.approx(outcome.scores.baseline - rmse)
+        assert outcome.scores.baseline < 0.6 * y.std()
 
     def test_a_tenth_of_a_second_gives_a_usable_model_and_says_so(self, make_table):
         model = AutoEnsembleClassifier(0.1)

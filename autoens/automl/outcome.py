@@ -20,6 +20,7 @@ class Scores:
     baseline: float | None
     gain: Estimate | None  # over the baseline, row for row; above zero is better for any metric
     test: float | None
+    baseline_caveat: str = ""  # what the clock cost the baseline
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -27,6 +28,7 @@ class Scores:
             "estimate": self.estimate.value,
             "interval": [self.estimate.low, self.estimate.high],
             "baseline": self.baseline,
+            "baseline_caveat": self.baseline_caveat or None,
             "gain": self.gain and self.gain.value,
             "gain_interval": self.gain and [self.gain.low, self.gain.high],
             "test": self.test,

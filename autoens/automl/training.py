@@ -86,19 +86,23 @@ def _score_test(problem: Problem, model: Model, workers: Workers) -> float | Non
 
 def _score(problem: Problem, record: Record, combined: Combined, test: float | None, seed: int) -> Scores:
     metric, truth = problem.metric, problem.data.validated_truth
-    parts = deal(truth.strata, problem.groups[problem.data.validated], _JACKKNIFE_PARTS, seed)
+    groups = problem.groups[problem.data.validated]
 
-    def score(predictions: np.ndarray, rows: np.ndarray) -> float:
+    def parts(count: int) -> np.ndarray:
+        return deal(truth.strata[:count], groups[:count], _JACKKNIFE_PARTS, seed)
+
+    def score(predictions: np.ndarray, mask: np.ndarray) -> float:
+        rows = np.flatnonzero(mask)
         kept = truth[rows]
         return metric.score(kept.y, predictions[rows], kept.weight)
 
-    estimate = jackknife(partial(score, combined.predictions), parts, metric.bounds)
+    estimate = jackknife(partial(score, combined.predictions), parts(len(groups)), metric.bounds)
     if (baseline := record.baseline) is None:
         return Scores(metric.name, estimate, None, None, test)
 
-    def gain(rows: np.ndarray) -> float:
-        return metric.error(score(baseline.predictions, rows) - score(combined.predictions, rows))
+    def gain(mask: np.ndarray) -> float:
+        return metric.error(score(baseline.predictions, mask) - score(combined.predictions, mask))
 
-    return Scores(
-        metric.name, estimate, baseline.trial.score, jackknife(gain, parts, (-np.inf, np.inf)), test
-    )
+    # The baseline may have had time for the first folds only, whose rows come first.
+    paired = jackknife(gain, parts(len(baseline.predictions)), (-np.inf, np.inf))
+    return Scores(metric.name, estimate, baseline.trial.score, paired, test, baseline.trial.detail)

@@ -114,11 +114,7 @@ def _verdict(outcome: "Outcome", has_baseline: bool) -> list[str]:
     if (baseline := outcome.record.baseline) and gain and scores.baseline is not None:
         verdict = "better" if gain.low > 0 else "worse" if gain.high < 0 else "not clearly different"
         kind = baseline.member.candidate.kind.replace("lightgbm", "LightGBM")
-        remark = (
-            ", but the clock stopped it, which overstates the gain (baseline.share)"
-            if baseline.trial.detail
-            else ""
-        )
+        remark = f" ({scores.baseline_caveat}; see baseline.share)" if scores.baseline_caveat else ""
         lines.append(f"Plain {kind}: {_number(scores.baseline)}{remark}.")
         lines.append(
             f"The ensemble is {verdict}: "

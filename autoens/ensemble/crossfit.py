@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import wait
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,7 @@ class Limits:
     deadline: Deadline = field(default_factory=Deadline)
     fold_seconds: float = math.inf  # a fit stops growing after this long
     required: bool = False  # hurry, but never give up: the run has no other model
+    fewer_folds: bool = False  # where time is short, finish the first folds rather than hurry them all
 
 
 @dataclass
@@ -41,7 +42,7 @@ class CrossFit:
     cut_short: bool = False
     rounds: int | None = None
     member: Member | None = None
-    predictions: np.ndarray | None = None
+    predictions: np.ndarray | None = None  # for the validated rows of the folds that were fitted
 
 
 @dataclass(frozen=True)
@@ -64,11 +65,19 @@ class CrossFitter:
     ) -> CrossFit:
         """The first fold runs alone, and `prune` judges its loss; then the others run side by side."""
         result, started = CrossFit(), time.perf_counter()
+        count = len(self.data.folds)
+        allowance = count * limits.fold_seconds
+        if limits.fewer_folds:
+            limits = replace(limits, fold_seconds=allowance)
         try:
             fits = self._run_folds(candidate, [0], limits)
             if prune(fits[0].loss):
                 return CrossFit("pruned", seconds=fits[0].seconds)
-            fits += self._run_folds(candidate, range(1, len(self.data.folds)), limits)
+            if limits.fewer_folds:
+                affordable = 1 if _hurried(fits[0].estimator) else allowance / fits[0].seconds
+                count = int(np.clip(affordable, 1, count))
+                limits = replace(limits, fold_seconds=_OVERRUN * allowance / count)
+            fits += self._run_folds(candidate, range(1, count), limits)
             self._gather(candidate, fits, result)
         except TimeoutError:
             return CrossFit("timed out", seconds=time.perf_counter() - started)
@@ -128,13 +137,17 @@ class CrossFitter:
             _predict_rows(fit.estimator, view, fold.valid, Deadline())
             if fit.predictions is None
             else fit.predictions
-            for fit, fold in zip(fits, self.data.folds, strict=True)
+            for fit, fold in zip(fits, self.data.folds, strict=False)
         ]
         result.member, result.predictions = Member(candidate, estimators), np.concatenate(parts)
-        result.cut_short = any(getattr(estimator, "stopped_by_deadline_", False) for estimator in estimators)
+        result.cut_short = any(map(_hurried, estimators))
         late = time.perf_counter() - started
         result.seconds = late + sum(fit.seconds for fit in fits)
         result.predict_seconds = late + sum(fit.predict_seconds for fit in fits)
+
+
+def _hurried(estimator: Any) -> bool:
+    return getattr(estimator, "stopped_by_deadline_", False)
 
 
 def _pool_rounds(estimators: Sequence[Any]) -> int:

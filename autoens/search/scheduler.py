@@ -13,6 +13,8 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
 from functools import partial
 
+import numpy as np
+
 from autoens.config.settings import Settings
 from autoens.deadline import Deadline
 from autoens.ensemble.crossfit import CrossFit, CrossFitter, Limits
@@ -133,7 +135,7 @@ class Search:
             return Limits(Deadline(_FIRST_MODEL_SECONDS), required=True)
         waves = 1 + math.ceil((folds - 1) * self._width / self._fitter.workers.count)
         fold_seconds = min(share * self._total_work / folds, left / waves)
-        return Limits(Deadline(left, within=self._deadline), fold_seconds, required)
+        return Limits(Deadline(left, within=self._deadline), fold_seconds, required, tuner is self._baseline)
 
     def _collect(self) -> None:
         futures = [each.future for each in self._running]
@@ -162,16 +164,22 @@ class Search:
         self._listener(replace(trial, best_score=record.best.trial.score if record.best else None))
 
     def _describe(self, ended: _Running, result: CrossFit) -> TrialFinished:
-        truth, predictions = self._fitter.data.validated_truth, result.predictions
+        score, detail = None, result.detail
+        if result.member and result.predictions is not None:
+            truth = self._fitter.data.validated_truth[np.arange(len(result.predictions))]
+            score = self._metric.score(truth.y, result.predictions, truth.weight)
+            fitted, folds = len(result.member.estimators), len(self._fitter.data.folds)
+            remarks = {"stopped by the clock": result.cut_short, f"{fitted} of {folds} folds": fitted < folds}
+            detail = ", ".join(remark for remark, holds in remarks.items() if holds)
         return TrialFinished(
             ended.candidate.name,
             ended.tuner.name,
             ended.candidate.params,
             result.status,
             result.seconds,
-            score=None if predictions is None else self._metric.score(truth.y, predictions, truth.weight),
+            score=score,
             rounds=result.rounds,
-            detail="stopped by the clock" if result.cut_short else result.detail,
+            detail=detail,
         )
 
     def _conclude(self) -> None:
