@@ -15,13 +15,14 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from sklearn.utils import check_array
 
 from autoens.booster.edges import find_edges
 from autoens.booster.encoding import FIRST_LEVEL, N_CODES, ROW_PADDING, Codebook, as_bytes, encode
 from autoens.booster.native.memory import round_up
 from autoens.booster.state import State, require, stored_array
 from autoens.booster.threads import in_parallel, spans
-from autoens.errors import DataError
+from autoens.errors import ConfigError, DataError
 
 MAX_BINS = N_CODES - 1
 
@@ -48,7 +49,12 @@ class Binner:
         cls, X: np.ndarray, categorical: Any = None, max_bins: int = MAX_BINS, n_threads: int = 1
     ) -> Self:
         """`X` holds floats, with NaN for blanks; `categorical` marks the features that hold level codes."""
-        is_category = np.zeros(X.shape[1], bool) if categorical is None else np.asarray(categorical, bool)
+        X = as_floats(X)
+        is_category = np.zeros(X.shape[1], bool) if categorical is None else np.asarray(categorical)
+        if is_category.dtype != bool or is_category.shape != X.shape[1:]:
+            raise ConfigError(f"categorical must be True or False for each of the {X.shape[1]} features.")
+        if max_bins not in range(2, MAX_BINS + 1):
+            raise ConfigError(f"max_bins must be a whole number from 2 to {MAX_BINS}; got {max_bins!r}.")
 
         def columns_of(feature: int) -> list[np.ndarray]:
             values = X[:, feature]
@@ -67,7 +73,8 @@ class Binner:
         return cls(X.shape[1], feature, is_category[feature], n_codes, edges)
 
     def transform(self, X: np.ndarray, n_threads: int = 1) -> "Bins":
-        if X.ndim != 2 or X.shape[1] != self.n_features:
+        X = as_floats(X)
+        if X.shape[1] != self.n_features:
             raise DataError(f"Expected rows of {self.n_features} features, got an array of shape {X.shape}.")
         cells, steps = as_bytes(X)
         codes = np.zeros((len(self.feature), round_up(len(X), ROW_PADDING)), np.uint8)
@@ -131,6 +138,15 @@ class Bins:
         chosen = np.arange(self.n_rows)[rows].ravel()
         padded = np.pad(chosen, (0, -len(chosen) % ROW_PADDING))
         return Bins(self.binner, self.codes.take(padded, axis=1), len(chosen))
+
+
+def as_floats(X: Any) -> np.ndarray:
+    """Any matrix of numbers as a float32 or float64 array."""
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.char in "fd":
+        return X  # scikit-learn's check takes longer than predicting a row
+    if np.ma.isMaskedArray(X):
+        X = np.ma.filled(X.astype(np.float64), np.nan)
+    return check_array(X, dtype=[np.float64, np.float32], ensure_all_finite=False)
 
 
 def _list_levels(values: np.ndarray) -> list[np.ndarray]:

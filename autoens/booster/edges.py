@@ -13,7 +13,7 @@ def find_edges(values: np.ndarray, max_bins: int) -> np.ndarray:
     if len(values) > _SAMPLE_ROWS:
         sample = values[np.sort(np.random.default_rng(0).integers(len(values), size=_SAMPLE_ROWS))]
     edges = _edges_of(sample, max_bins)
-    if sample is not values and len(edges) < max_bins // 2:
+    if sample is not values and len(edges) < max_bins - 1:
         # Each distinct value can have a bin, also those too rare to be in the sample.
         return _edges_of(values, max_bins)
     return edges

@@ -19,7 +19,7 @@ from autoens.booster import (
     RandomForestClassifier,
 )
 from autoens.deadline import Deadline
-from autoens.errors import ConfigError, DataError, ModelError
+from autoens.errors import AutoensError, ConfigError, DataError, ModelError
 
 ESTIMATORS = [
     getattr(booster, name)() for name in booster.__all__ if name.endswith(("Classifier", "Regressor"))
@@ -190,7 +190,7 @@ def test_class_weights_are_row_weights(mixed):
         BoosterClassifier(class_weight={"rare": 5}).fit(X, y).predict_proba(X), by_row
     )
     np.testing.assert_allclose(
-        BoosterClassifier(class_weight="balanced").fit(X * 0, y).predict_proba(X[:1] * 0).mean(), 0.5
+        BoosterClassifier(class_weight="balanced").fit(np.ones((1000, 1)), y).predict_proba([[1]]), 0.5
     )
 
 
@@ -236,6 +236,72 @@ def test_shared_bins_give_the_model_that_their_matrix_gives(mixed):
 def test_a_wrong_parameter_is_refused_by_name(parameters, message, frame):
     with pytest.raises(ConfigError, match=message):
         BoosterRegressor(**parameters).fit(*frame)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"sample_weight": np.full(600, 1e306)}, "finite sum"),
+        ({"sample_weight": -np.ones(600)}, "not negative; row 0"),
+        ({"eval_set": [np.eye(3), np.ones(3)]}, "list of .X, y. pairs"),
+        ({"deadline": 5}, "Deadline"),
+        ({"categorical_feature": ["shopp"]}, "Did you mean 'shop'"),
+        ({"y": pd.date_range("2020", periods=600)}, "holds datetime"),
+        ({"y": np.full(600, 1e-40)}, "smaller unit"),
+        ({"X": pd.DataFrame({"month": pd.period_range("2020", periods=600)})}, "'month' holds period"),
+        ({"X": pd.DataFrame({"tags": [["a"]] * 600})}, "'tags' must hold numbers or text"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_wrong_argument_to_fit_is_explained(arguments, message, frame):
+    with pytest.raises(AutoensError, match=message), np.errstate(over="ignore"):
+        BoosterRegressor().fit(**{"X": frame[0], "y": frame[1]} | arguments)
+
+
+@pytest.mark.parametrize(
+    "arguments", [{"max_bins": 256}, {"categorical": [0, 1, 2]}, {"categorical": [True]}], ids=str
+)
+def test_a_binner_refuses_what_it_would_misread(arguments):
+    with pytest.raises(ConfigError, match=next(iter(arguments))):
+        Binner.fit(np.eye(3), **arguments)
+
+
+def test_a_count_of_rounds_is_whole_and_zero_means_all(frame):
+    X, model = frame[0], BoosterRegressor().fit(*frame)
+    for everything in 0, -1, 1000:
+        np.testing.assert_array_equal(model.predict(X, num_iteration=everything), model.predict(X))
+    with pytest.raises(ConfigError, match="whole number"):
+        model.predict(X, num_iteration=2.5)
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pd.Series([1, "x", 2, "y"], dtype=object),
+        pd.Series([2**60, 2**60 + 1, 2**60 + 2, 2**60 + 3], dtype="category"),
+    ],
+    ids=["mixed", "past floats"],
+)
+def test_odd_levels_are_learnt_and_read_alike_one_row_at_a_time(column):
+    X = pd.DataFrame({"level": column.repeat(50)})
+    model = DecisionTreeRegressor().fit(X, np.arange(4).repeat(50))
+    assert [model.predict(X[row : row + 1])[0] for row in range(0, 200, 50)] == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("model", [BoosterRegressor(), DecisionTreeRegressor()], ids=repr)
+def test_a_new_level_is_not_a_blank(model):
+    X = pd.DataFrame({"level": np.repeat(["a", "b", None], [950, 950, 100])})
+    model.fit(X, X["level"].isna() * 100)
+    np.testing.assert_allclose(model.predict(pd.DataFrame({"level": ["new", None]})), [0, 100], atol=0.01)
+
+
+def test_penalties_shrink_huber_s_leaves(frame):
+    assert BoosterRegressor(objective="huber", reg_lambda=1e7).fit(*frame).predict(frame[0]).std() < 0.01
+
+
+def test_nothing_of_an_earlier_fit_is_left(frame):
+    model = booster.RandomForestRegressor(oob_score=True).fit(*frame)
+    assert not hasattr(model.set_params(oob_score=False).fit(*frame), "oob_score_")
 
 
 def test_a_parameter_that_only_lightgbm_has_is_refused_by_name():

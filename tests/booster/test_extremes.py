@@ -33,9 +33,7 @@ def test_leaves_beside_an_outlier_keep_their_exact_values():
     np.testing.assert_allclose(model.predict(X), y, rtol=1e-6)
 
 
-@pytest.mark.parametrize(
-    "model", [BoosterRegressor(), RandomForestRegressor(n_estimators=10, random_state=0)], ids=repr
-)
+@pytest.mark.parametrize("model", [BoosterRegressor(), RandomForestRegressor(random_state=0)], ids=repr)
 @pytest.mark.parametrize(("scale", "offset"), [(1e-9, 0), (1e-20, 0), (1e20, 0), (1, 1e12)])
 def test_the_target_s_unit_and_origin_do_not_matter(model, scale, offset, mixed):
     (X, y), (X_test, y_test) = mixed(3000), mixed(3000, seed=1)
@@ -81,9 +79,9 @@ def test_awkward_values_are_told_apart(model, values):
     np.testing.assert_allclose(model.fit(X, y).predict(X), y, atol=1e-3)
 
 
-def test_rare_values_beside_a_spike_keep_their_own_bins(random):
-    X = np.concatenate([np.zeros(400_000), np.arange(1.0, 101)])[:, None]
-    assert len(np.unique(Binner.fit(X).transform(X).codes[0, : len(X)])) == 101
+def test_rare_values_keep_their_own_bins(random):
+    X = np.concatenate([np.arange(400_000) % 200, np.arange(200.0, 240)])[:, None]
+    assert len(np.unique(Binner.fit(X).transform(X).codes[0, : len(X)])) == 240
     X = np.concatenate([np.zeros(50_000), random.lognormal(size=1000)])[:, None]
     assert np.bincount(Binner.fit(X).transform(X).codes[0, 50_000 : len(X)]).max() <= 5
 

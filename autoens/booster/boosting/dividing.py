@@ -9,6 +9,7 @@ from autoens.booster.boosting.levels import arrange_levels, has_many_levels, iso
 from autoens.booster.boosting.rows import LEFT, RIGHT, SAMPLED
 from autoens.booster.boosting.search import bounds_of, prepare_search
 from autoens.booster.boosting.team import ACCUMULATE, ROUTE, SEARCH, run
+from autoens.booster.encoding import BLANK
 from autoens.booster.grower import make_grower
 from autoens.booster.native.arithmetic import mix
 from autoens.booster.native.jit import inlined, routine
@@ -92,18 +93,13 @@ def _settle_threshold(work: Any, split: Any, right_totals: np.ndarray) -> None:
     record, totals = work.leaves[split.leaf], work.histograms.totals[split.leaf]
     sums, start = work.histograms.running[record.slot], work.table.first_cell[split.column]
     for plane in range(totals.size):
-        right_totals[plane] = (
-            totals[plane] - sums[plane, start + record.cut] + sums[plane, start] * record.blank_right
-        )
+        left = sums[plane, start + record.cut] - sums[plane, start] * record.blank_right
+        right_totals[plane] = totals[plane] - left
     # Codes that no row here has are shared out evenly, and a blank that none has follows the majority.
-    same_cut = record.cut
-    while (
-        record.cut > 0
-        and same_cut < work.table.n_codes[split.column] - 2
-        and sums[0, start + same_cut + 1] == sums[0, start + record.cut]
-    ):
+    hessians, same_cut = sums[0][start : start + work.table.n_codes[split.column]], record.cut
+    while BLANK < same_cut < hessians.size - 2 and hessians[same_cut + 1] == hessians[record.cut]:
         same_cut += 1
-    blank_right = record.blank_right != 0 if sums[0, start] > 0 else _is_heavier(right_totals, totals)
+    blank_right = record.blank_right != 0 if hessians[BLANK] > 0 else _is_heavier(right_totals, totals)
     split.rule = numeric_rule((record.cut + same_cut) // 2, blank_right)
 
 
@@ -112,12 +108,9 @@ def _settle_levels(work: Any, split: Any, right_totals: np.ndarray) -> None:
     """The few extreme levels go right. Levels that no row here has follow the majority."""
     histograms, leaf, column = work.histograms, split.leaf, split.column
     record, totals = work.leaves[leaf], histograms.totals[leaf]
-    sums, start, arranged = (
-        histograms.running[record.slot],
-        work.table.first_cell[column],
-        histograms.arranged[0],
-    )
-    split.rule, split.right_codes[:], lowest = BY_SET, 0, True
+    sums, start = histograms.running[record.slot], work.table.first_cell[column]
+    arranged, lowest = histograms.arranged[0], True
+    split.rule, split.right_codes[:] = BY_SET, 0
     if has_many_levels(work.table.n_codes[column]):
         middle, last = arrange_levels(work, 0, leaf, column)
         lowest = record.cut < middle
@@ -127,9 +120,8 @@ def _settle_levels(work: Any, split: Any, right_totals: np.ndarray) -> None:
         isolate_levels(sums, start, arranged)
         add_code(split.right_codes, record.cut)
     for plane in range(totals.size):
-        right_totals[plane] = (
-            arranged[plane, record.cut] if lowest else totals[plane] - arranged[plane, record.cut]
-        )
+        below = arranged[plane, record.cut]
+        right_totals[plane] = below if lowest else totals[plane] - below
     if _is_heavier(right_totals, totals):
         hessians, before = sums[0][start:], 0
         for code in range(work.table.n_codes[column]):

@@ -17,58 +17,76 @@ from autoens.booster.native.shuffles import repeat_last, running_sum, unzip
 @routine
 def fold(work: Any, share: int, first: int, last: int) -> None:
     """Do so for the ordered leaves and the active bundles [first, last), and leave the raw cells zero."""
-    order, raw, one_output = work.order[0], work.histograms.raw, work.histograms.unpacked[share, 0]
-    n_outputs, words = work.leaf_values.shape[0], work.gradients.packed.shape[2]
-    slots = work.leaves[order.leaf].slot, work.leaves[order.other].slot if order.other >= 0 else -1
-    for other in range(
-        order.n_summed if words == 1 else 0
-    ):  # the other cores' cells are slow to come, so ask for all at once
-        for position in range(first, last if other != share else first):
-            for cell in range(0, work.table.bundles.size[work.table.active[position]], CACHE_LINE // 8):
-                prefetch(raw, (other, 0, position * RAW_CELLS + cell))
+    order, raw, words = work.order[0], work.histograms.raw, work.gradients.packed.shape[2]
+    parent_slot = work.leaves[order.other].slot if order.other >= 0 else -1
+    slots = work.leaves[order.leaf].slot, parent_slot
+    for other in range(order.n_summed):
+        if other != share:
+            _take_cells(work, other, share, first, last)
     for position in range(first, last):
-        bundle, start = work.table.active[position], position * RAW_CELLS * words
-        size = (work.table.bundles.size[bundle] + LANES - 1) & -LANES
+        bundle = work.table.active[position]
         for sheet in range(raw.shape[1]):
-            cells = raw[share, sheet][start:]
-            for other in range(order.n_summed):
-                if other != share:
-                    _move_cells(raw[other, sheet][start:], cells, size * words)
-            for word in range(min(words, n_outputs - sheet * words)):
-                for value in range(size if words > 1 else 0):
-                    one_output[value] = cells[value * CELL_WORDS + word]
-                _fold_bundle(
-                    work, share, bundle, one_output if words > 1 else cells, sheet * words + word, slots
-                )
-            _clear(cells, size * words)
+            cells = raw[share, sheet][_cells_at(work, position)]
+            if words == 1:
+                _fold_bundle(work, share, bundle, cells, 0, slots)
+            else:
+                _fold_outputs(work, share, bundle, cells, sheet * CELL_WORDS, slots)
+            _clear(cells, cells.size)
+
+
+@inlined
+def _cells_at(work: Any, position: int) -> slice:
+    words, n_values = work.gradients.packed.shape[2], work.table.bundles.size[work.table.active[position]]
+    start, padded = position * RAW_CELLS * words, (n_values + LANES - 1) // LANES * LANES
+    return slice(start, start + padded * words)
+
+
+@inlined
+def _take_cells(work: Any, other: int, share: int, first: int, last: int) -> None:
+    """Move another share's cells into this one's. They cross cores slowly, so ask for all first."""
+    raw = work.histograms.raw
+    for sheet in range(raw.shape[1]):
+        for position in range(first, last):
+            theirs = raw[other, sheet][_cells_at(work, position)]
+            for at in range(0, theirs.size, CACHE_LINE // 8):
+                prefetch(theirs, at)
+        for position in range(first, last):
+            span = _cells_at(work, position)
+            theirs, ours = raw[other, sheet][span], raw[share, sheet][span]
+            for at in range(0, ours.size, LANES):
+                store(ours, at, load(ours, at, LANES) + load(theirs, at, LANES))
+            _clear(theirs, theirs.size)
+
+
+@routine
+def _fold_outputs(
+    work: Any, share: int, bundle: int, cells: np.ndarray, first_output: int, slots: tuple[int, int]
+) -> None:
+    one_output = work.histograms.unpacked[share, 0]
+    for word in range(min(CELL_WORDS, work.leaf_values.shape[0] - first_output)):
+        for value in range(cells.size // CELL_WORDS):
+            one_output[value] = cells[value * CELL_WORDS + word]
+        _fold_bundle(work, share, bundle, one_output, first_output + word, slots)
 
 
 @inlined
 def _fold_bundle(
     work: Any, share: int, bundle: int, joint: np.ndarray, output: int, slots: tuple[int, int]
 ) -> None:
-    bundles, histograms, first_cell, (slot, parent_slot) = (
-        work.table.bundles,
-        work.histograms,
-        work.table.first_cell,
-        slots,
-    )
-    first, last, remaining = (
-        bundles.first_member[bundle],
-        bundles.first_member[bundle + 1],
-        bundles.size[bundle],
-    )
-    is_shared, usable = last - first > 1, histograms.usable[share]
+    bundles, histograms, usable = work.table.bundles, work.histograms, work.histograms.usable[share]
+    slot, parent_slot = slots
+    first, last = bundles.first_member[bundle], bundles.first_member[bundle + 1]
+    is_shared, remaining = last - first > 1, bundles.size[bundle]
     by_code = histograms.unpacked[share, 1] if is_shared else joint
     for member in range(first, last):
         column = bundles.members[member]
-        start, stop = first_cell[column], first_cell[column + 1]
+        start, stop = work.table.first_cell[column], work.table.first_cell[column + 1]
         if is_shared:
+            _clear(by_code, stop - start)
             remaining = _sum_out(joint, remaining, bundles.radix[column], by_code[bundles.lowest[column] :])
         usable[slot, member] = usable[max(parent_slot, 0), member]
         if usable[slot, member]:
             _store_running_sums(by_code, start, stop, histograms.running, 2 * output, slots)
-        _clear(by_code, (stop - start) * is_shared)
 
 
 @inlined
@@ -106,13 +124,6 @@ def _store_running_sums(
 @inlined
 def _subtract(running: np.ndarray, place: tuple[int, int, int], sums: Any) -> None:
     store(running, place, load(running, place, LANES) - sums)
-
-
-@inlined
-def _move_cells(source: np.ndarray, target: np.ndarray, count: int) -> None:
-    for at in range(0, count, LANES):
-        store(target, at, load(target, at, LANES) + load(source, at, LANES))
-    _clear(source, count)
 
 
 @inlined

@@ -60,16 +60,14 @@ def accumulate(work: Any, share: int, start: int, stop: int, first: int, last: i
 def _add_tile(
     work: Any, share: int, sheet: int, count: int, first: int, last: int, upcoming: np.ndarray
 ) -> None:
-    active, packed, raw = work.table.active, work.gradients.packed[sheet], work.histograms.raw[share, sheet]
-    by_row, entries, words = work.table.bundles.by_row, flat(work.rows.entries[share]), packed.shape[1]
+    active, by_row, entries = work.table.active, work.table.bundles.by_row, flat(work.rows.entries[share])
+    packed, raw = work.gradients.packed[sheet], work.histograms.raw[share, sheet]
+    words = packed.shape[1]
     n_passes = -(-(last - first) // (_VECTOR_PASS_COLUMNS if words > 1 else PASS_COLUMNS))
-    burst, fetched, first_byte, last_byte = (
-        _BURST if upcoming.size else count,
-        0,
-        active[first],
-        active[last - 1],
-    )
-    per_burst = 1 + upcoming.size * _BURST // (count * n_passes) if upcoming.size else 0
+    first_byte, last_byte = active[first], active[last - 1]
+    burst, per_burst, fetched = count, 0, 0
+    if upcoming.size:
+        burst, per_burst = _BURST, 1 + upcoming.size * _BURST // (count * n_passes)
     for n_left in range(n_passes, 0, -1):
         width = (last - first) // n_left
         bundles, cells = active[first:], raw[first * RAW_CELLS * words :]

@@ -21,25 +21,39 @@ _COARSE_UNITS = 4  # a leaf's sums are too coarse if they are within this many t
 @routine
 def fit_leaves(work: Any, n_leaves: int) -> None:
     """Fill `work.leaf_values`, with the learning rate applied."""
-    values, totals, tree = work.leaf_values, work.histograms.totals, work.tree[0]
-    limit = _LONGEST_LOG_STEP if work.targets.loss >= POISSON else np.inf
+    values = work.leaf_values
     if work.residuals.size:
         _fit_quantiles(work, n_leaves)
+    elif values.shape[0] == 1 and _any_too_coarse(work, n_leaves):
+        _fit_to_float_sums(work, n_leaves)
+    else:
+        _fit_to_fixed_sums(work, n_leaves)
+    limit = _LONGEST_LOG_STEP if work.targets.loss >= POISSON else np.inf
     for output in range(values.shape[0]):
-        coarse = False
-        for leaf in range(0 if work.residuals.size else n_leaves):
-            hessian, gradient = np.float64(totals[leaf, 2 * output]), np.float64(totals[leaf, 2 * output + 1])
-            value = bounded_leaf(
-                gradient, max(hessian + tree.l2, tree.min_hessian, 1.0), bounds_of(work, leaf, 0)
-            )[0]
-            values[output, leaf] = value * tree.value_unit
-            coarse |= (
-                min(hessian, gradient * gradient / _COARSE_UNITS) < _COARSE_UNITS * work.leaves[leaf].count
-            )
-        if coarse and values.shape[0] == 1:
-            _fit_exactly(work, n_leaves)
         for leaf in range(n_leaves):
             values[output, leaf] = min(max(values[output, leaf] * work.policy.learning_rate, -limit), limit)
+
+
+@inlined
+def _fit_to_fixed_sums(work: Any, n_leaves: int) -> None:
+    totals, tree = work.histograms.totals, work.tree[0]
+    for leaf in range(n_leaves):
+        bounds = bounds_of(work, leaf, 0)
+        for output in range(work.leaf_values.shape[0]):
+            hessian = max(totals[leaf, 2 * output] + tree.l2, tree.min_hessian, 1.0)
+            value = bounded_leaf(float(totals[leaf, 2 * output + 1]), hessian, bounds)[0]
+            work.leaf_values[output, leaf] = value * tree.value_unit
+
+
+@inlined
+def _any_too_coarse(work: Any, n_leaves: int) -> bool:
+    """A hessian may be off by a unit for each row, and a gradient by the root of that."""
+    for leaf in range(n_leaves):
+        hessian, gradient = work.histograms.totals[leaf]
+        count = work.leaves[leaf].count
+        if hessian < _COARSE_UNITS * count or abs(gradient) < _COARSE_UNITS * np.sqrt(count):
+            return True
+    return False
 
 
 @inlined
@@ -48,9 +62,9 @@ def _is_sampled(sampled: np.ndarray, row: int) -> bool:
 
 
 @inlined
-def _fit_exactly(work: Any, n_leaves: int) -> None:
-    """From float sums, for when an outlier or a huge weight has taken most of the fixed-point units."""
-    sums, derivatives, policy = work.leaf_sums, work.gradients.derivatives[0], work.policy
+def _fit_to_float_sums(work: Any, n_leaves: int) -> None:
+    """For when an outlier or a huge weight has taken most of the fixed-point units."""
+    sums, derivatives = work.leaf_sums, work.gradients.derivatives[0]
     sampled, leaf_bytes = work.rows.sampled, work.rows.leaf
     sums[:n_leaves] = 0
     for chunk in range(0, work.targets.set_starts[1], CHUNK):
@@ -60,45 +74,50 @@ def _fit_exactly(work: Any, n_leaves: int) -> None:
             sums[leaf, 0] += derivatives[0, at] * counted
             sums[leaf, 1] += derivatives[1, at] * counted
     for leaf in range(n_leaves):
-        bounds = Bounds(policy.l1, work.leaves[leaf].lower, work.leaves[leaf].upper, 0)
-        hessian = max(sums[leaf, 1] + policy.l2, policy.min_hessian, 1e-30)
-        work.leaf_values[0, leaf] = bounded_leaf(sums[leaf, 0], hessian, bounds)[0]
+        work.leaf_values[0, leaf] = _penalised_step(work, leaf, sums[leaf, 0], sums[leaf, 1])
+
+
+@inlined
+def _penalised_step(work: Any, leaf: int, gradient: float, hessian: float) -> float:
+    policy, record = work.policy, work.leaves[leaf]
+    bounds = Bounds(policy.l1, record.lower, record.upper, 0)
+    return bounded_leaf(gradient, max(hessian + policy.l2, policy.min_hessian, 1e-30), bounds)[0]
 
 
 @inlined
 def _fit_quantiles(work: Any, n_leaves: int) -> None:
     """These losses have no curvature to step by, so a leaf takes a quantile of its rows' residuals."""
-    targets, leaves, residuals = work.targets, work.leaves, work.residuals
-    y, scores, weight, sampled, leaf_bytes = (
-        targets.y,
-        targets.scores[0],
-        targets.weight,
-        work.rows.sampled,
-        work.rows.leaf,
-    )
-    end = 0
+    loss, parameter = work.targets.loss, work.targets.parameter
+    _group_residuals(work, n_leaves)
     for leaf in range(n_leaves):
-        leaves[leaf].slot = end  # the histograms are spent, so `slot` is free to be a cursor
-        end += leaves[leaf].count
+        record = work.leaves[leaf]
+        pairs = work.residuals[record.last_residual - record.count : record.last_residual]
+        total, value = pairs[:, 1].sum(), 0.0
+        if total > 0:
+            value = weighted_quantile(pairs, total * (parameter if loss == QUANTILE else 0.5))
+        if loss == HUBER:  # one step from the median, as in Friedman's M-regression
+            pull = value * total
+            for residual, weight in pairs:
+                pull += weight * min(max(residual - value, -parameter), parameter)
+            value = _penalised_step(work, leaf, -pull, total)
+        work.leaf_values[0, leaf] = value
+
+
+@inlined
+def _group_residuals(work: Any, n_leaves: int) -> None:
+    """Write the sampled rows' (residual, weight) pairs, leaf by leaf."""
+    y, scores, weight = work.targets.y, work.targets.scores[0], work.targets.weight
+    leaves, residuals, sampled, leaf_bytes = work.leaves, work.residuals, work.rows.sampled, work.rows.leaf
+    start = 0
+    for record in leaves[:n_leaves]:
+        record.last_residual = start
+        start += record.count
     for row in range(residuals.shape[0]):
         if _is_sampled(sampled, row):
             record = leaves[leaf_of(leaf_bytes, row)]
-            residuals[record.slot, 0], residuals[record.slot, 1] = (
-                y[row] - scores[row],
-                weight[row],
-            )
-            record.slot += 1
-    for leaf in range(n_leaves):
-        own = residuals[leaves[leaf].slot - leaves[leaf].count : leaves[leaf].slot]
-        total, value = own[:, 1].sum(), 0.0
-        if total > 0:
-            value = weighted_quantile(own, total * (targets.parameter if targets.loss == QUANTILE else 0.5))
-        if total > 0 and targets.loss == HUBER:  # one step from the median, as in Friedman's M-regression
-            pull = 0.0
-            for at in range(own.shape[0]):
-                pull += own[at, 1] * min(max(own[at, 0] - value, -targets.parameter), targets.parameter)
-            value += pull / total
-        work.leaf_values[0, leaf] = value
+            residuals[record.last_residual, 0] = y[row] - scores[row]
+            residuals[record.last_residual, 1] = weight[row]
+            record.last_residual += 1
 
 
 @routine

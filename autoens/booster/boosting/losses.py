@@ -19,7 +19,7 @@ REGRESSION_LOSSES = {
     "tweedie": TWEEDIE,
 }
 
-_LARGEST_TARGET = 1e24  # gradients are float32, and must leave room for weights
+_SMALLEST_TARGET, _LARGEST_TARGET = 1e-24, 1e24  # gradients are float32, and must leave room for weights
 _SMALLEST_SHARE = 1e-15
 _AGAINST_AND_FOR = np.array([-1.0, 1.0])
 
@@ -38,12 +38,18 @@ class Loss:
     def fits_leaves_by_quantile(self) -> bool:
         return self.kind in (ABSOLUTE, HUBER, QUANTILE)
 
-    def check_target(self, y: np.ndarray) -> None:
+    def checked_target(self, y: np.ndarray) -> np.ndarray:
+        y = y.astype(np.float64, copy=False)
         _require(y, np.abs(y) <= _LARGEST_TARGET, f"finite and within +-{_LARGEST_TARGET:g}")
+        if 0 < np.abs(y).max() < _SMALLEST_TARGET:
+            raise DataError(
+                f"The target is all within +-{_SMALLEST_TARGET:g} of zero; give it a smaller unit."
+            )
         if self.kind == GAMMA:
             _require(y, y > 0, "positive for the gamma loss")
         elif self.has_log_link:
             _require(y, y >= 0, "zero or more for the Poisson and Tweedie losses")
+        return y
 
     def starting_scores(self, y: np.ndarray, weight: np.ndarray) -> np.ndarray:
         """The best constant for each output."""

@@ -14,6 +14,7 @@ LEAF = np.dtype(
         ("count", "i8"),  # of sampled rows
         ("slot", "i8"),  # of its histogram
         ("key", "i8"),  # for its random draws
+        ("last_residual", "i8"),  # where its rows end in `residuals`
         ("lower", "f8"),  # with `upper`, the bounds that monotone constraints put on its value
         ("upper", "f8"),
         ("searched", "i8"),  # this and the rest: see `prepare_search`

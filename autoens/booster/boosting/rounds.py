@@ -62,6 +62,7 @@ def _begin_tree(work: Any, number: int, output: int) -> None:
     tree, policy = work.tree[0], work.policy
     tree.output, tree.key = output, mix(policy.seed, number)
     _draw_columns(work)
+    _share_bundles(work.table, tree.n_active, tree.n_shares)
     for _ in range(2):
         run(work, QUANTISE, work.tree[0].n_shares)
         if not rescale(work.gradients, output):
@@ -76,28 +77,32 @@ def _begin_tree(work: Any, number: int, output: int) -> None:
 
 @routine
 def _draw_columns(work: Any) -> None:
-    """Choose the tree's features, list the bundles that hold them, and share those out evenly by cost."""
-    table, tree, usable, n_wanted = (
-        work.table,
-        work.tree[0],
-        work.histograms.usable[:, 0],
-        work.policy.n_drawn_features,
-    )
+    """Choose the tree's features, and list the bundles that hold them."""
+    table, tree, usable = work.table, work.tree[0], work.histograms.usable[:, 0]
+    n_wanted = work.policy.n_drawn_features
     for at, feature in enumerate(table.features):  # each is drawn with the chance that is still needed
         drawn = random_below(mix(mix(tree.key, -3), at), table.features.size - at) < n_wanted
         n_wanted -= drawn
         for column in range(table.first_column[feature], table.first_column[feature + 1]):
             usable[:, table.member_of[column]] = drawn
-    tree.n_active = total = 0
+    tree.n_active = 0
     for number in range(table.cost.size):
         if usable[0, table.bundles.first_member[number] : table.bundles.first_member[number + 1]].any():
             table.active[tree.n_active] = number
             tree.n_active += 1
-            total += table.cost[number]
-    table.first_active[1:], n_shares, spent = 0, work.tree[0].n_shares, 0
-    for position in range(tree.n_active):
+
+
+@routine
+def _share_bundles(table: Any, n_active: int, n_shares: int) -> None:
+    """Cut the active bundles into runs of about equal cost."""
+    total = spent = 0
+    for number in table.active[:n_active]:
+        total += table.cost[number]
+    table.first_active[:] = 0
+    for position in range(n_active):
         cost = table.cost[table.active[position]]
-        table.first_active[1 + (spent + cost // 2) * n_shares // total :] = position + 1
+        share = (spent + cost // 2) * n_shares // total
+        table.first_active[share + 1 :] = position + 1
         spent += cost
 
 
@@ -109,6 +114,5 @@ def _end_round(work: Any, losses: np.ndarray) -> None:
     if losses.size:
         run(work, EVALUATE, n_shares)
     for part in range(losses.size):
-        losses[part] = targets.chunk_losses[
-            targets.set_starts[part + 1] // CHUNK : targets.set_starts[part + 2] // CHUNK
-        ].sum()
+        start, stop = targets.set_starts[part + 1 : part + 3]
+        losses[part] = targets.chunk_losses[start // CHUNK : stop // CHUNK].sum()

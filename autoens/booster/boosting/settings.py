@@ -10,7 +10,7 @@ class Settings:
     n_estimators: int
     learning_rate: float
     num_leaves: int
-    max_depth: int
+    max_depth: int | None
     min_child_samples: int
     min_child_weight: float
     min_split_gain: float

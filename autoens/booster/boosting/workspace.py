@@ -86,9 +86,7 @@ class Histograms(NamedTuple):
     raw: np.ndarray  # int64 [share, sheet, cell]: packed sums, all zero between uses
     running: np.ndarray  # int32 [slot, plane, cell]: sums up to each code; output k has planes 2k and 2k + 1
     totals: np.ndarray  # int32 [leaf, plane]
-    usable: (
-        np.ndarray
-    )  # [share, slot, member]: a column is dropped below a leaf in which it had no cut to offer
+    usable: np.ndarray  # [share, slot, member]: drawn, and with a cut to offer in every leaf above
     unpacked: np.ndarray  # [share, 2, cell]: one output's joint cells, and one member's own
     level_keys: np.ndarray  # this and the next two: see `arrange_levels`
     level_order: np.ndarray
@@ -145,9 +143,7 @@ def allocate(
     width = loss.n_outputs if settings.vector_leaves else 1
     words = 1 if width == 1 else CELL_WORDS
     n_sheets = -(-width // words)
-    frontier = Frontier.allocate(
-        max(len(sets[0].y), 1), settings.num_leaves, settings.max_depth if settings.max_depth > 0 else None
-    )
+    frontier = Frontier.allocate(len(sets[0].y), settings.num_leaves, settings.max_depth)
     return Workspace(
         table=table,
         targets=_targets(sets, start, loss),
@@ -186,6 +182,7 @@ def _table(sets: Sequence[Labelled], settings: Settings, n_shares: int) -> Table
     typical_rows = 2 * len(training) // settings.num_leaves  # in a leaf whose histogram is built
     bundles = bundle(training, max_size=min(typical_rows // 4, N_CODES))
     search_cost = 200 + np.where(binner.categorical, 16, 2) * cells
+    bundle_cost = np.add.reduceat(search_cost[bundles.members], bundles.first_member[:-1])
     return Table(
         codes=read_only(np.ascontiguousarray(codes)),
         bundles=bundles,
@@ -196,8 +193,7 @@ def _table(sets: Sequence[Labelled], settings: Settings, n_shares: int) -> Table
         first_column=binner.first_column,
         features=np.unique(binner.feature),
         member_of=bundles.members.argsort(),
-        cost=np.add.reduceat(search_cost[bundles.members], bundles.first_member[:-1])
-        + min(typical_rows, 1000),
+        cost=bundle_cost + min(typical_rows, 1000),
         active=np.zeros(len(bundles.size) + PASS_COLUMNS, np.int64),
         first_active=np.zeros(n_shares + 1, np.int64),
     )

@@ -12,10 +12,11 @@ from sklearn.utils import Tags, assert_all_finite, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from autoens.booster.binning import MAX_BINS, Binner, Bins
-from autoens.booster.estimators.features import Features
+from autoens.booster.estimators.features import Features, declares_categories
 from autoens.booster.predictor import add_trees, add_trees_to_floats
 from autoens.booster.state import State, require
 from autoens.booster.trees import Trees
+from autoens.deadline import Deadline
 from autoens.errors import ConfigError, DataError, ModelError
 
 
@@ -57,13 +58,10 @@ class TreeEstimator(BaseEstimator):
         return default if self.random_state is None else int(self.random_state)
 
     def _learn_bins(self, X: Any, categorical_feature: Any, max_bins: int = MAX_BINS) -> Bins:
-        self.__dict__.pop("trees_", None)  # a fit that fails must not leave old trees on new bins
+        for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
+            delattr(self, name)  # nothing of an earlier fit may outlive this one, even if it fails
         if isinstance(X, Bins):
-            if (
-                max_bins != MAX_BINS
-                or not isinstance(categorical_feature, str)
-                or categorical_feature != "auto"
-            ):
+            if max_bins != MAX_BINS or declares_categories(categorical_feature):
                 raise ConfigError(
                     "max_bin and categorical_feature cannot change a table that is already binned."
                 )
@@ -175,6 +173,8 @@ def target_column(y: Any, n_rows: int) -> np.ndarray:
         y = np.asarray(y)
     if type(y) is not np.ndarray or y.ndim != 1 or y.dtype.kind == "c":
         y = column_or_1d(y, warn=True)
+    if y.dtype.kind in "Mm":
+        raise DataError(f"The target holds {y.dtype} values; convert them to numbers or text.")
     if len(y) != n_rows or n_rows == 0:
         raise DataError(f"X and y must have the same number of rows, and some; got {n_rows} and {len(y)}.")
     return y
@@ -192,9 +192,17 @@ def row_weights(weights: Any, n_rows: int) -> np.ndarray:
         raise DataError(
             f"Weights must be finite and not negative; row {valid.argmin()} has {weights[valid.argmin()]}."
         )
+    if not weights.sum() < np.inf:
+        raise DataError("The weights must have a finite sum.")
     if not weights.any():
         raise DataError("The weights must not all be zero.")
     return weights
+
+
+def checked_deadline(deadline: Any) -> Deadline:
+    if not isinstance(deadline, Deadline | None):
+        raise ConfigError(f"deadline must be an autoens.deadline.Deadline(seconds); got {deadline!r}.")
+    return deadline or Deadline()
 
 
 def _to_json(value: Any) -> Any:

@@ -13,7 +13,7 @@ from autoens.booster.boosting.losses import HUBER, LOGISTIC, QUANTILE, REGRESSIO
 from autoens.booster.boosting.settings import Settings
 from autoens.booster.boosting.training import train
 from autoens.booster.boosting.workspace import Labelled
-from autoens.booster.estimators.base import TreeEstimator, row_weights, target_column
+from autoens.booster.estimators.base import TreeEstimator, checked_deadline, row_weights, target_column
 from autoens.booster.estimators.parameters import check_parameters, one_of
 from autoens.booster.predictor import add_trees
 from autoens.booster.shap import contributions
@@ -80,7 +80,7 @@ class _Booster(TreeEstimator):
             raise ConfigError("early_stopping_rounds needs an eval_set to watch.")
 
         self.loss_ = self._loss()
-        boosted = train(sets, self.loss_, self._settings(), deadline or Deadline())
+        boosted = train(sets, self.loss_, self._settings(), checked_deadline(deadline))
         self.start_, self.trees_ = boosted.start, boosted.trees
         self.stopped_by_deadline_ = boosted.stopped_by_deadline
         self.evals_result_ = {f"valid_{at}": {"loss": losses} for at, losses in enumerate(boosted.losses.T)}
@@ -121,7 +121,7 @@ class _Booster(TreeEstimator):
     def _settings(self) -> Settings:
         parameters = self._parameters()
         derived: dict[str, Any] = {
-            "max_depth": self.max_depth or -1,
+            "max_depth": self.max_depth if (self.max_depth or 0) > 0 else None,
             "monotone_constraints": self._monotone_by_feature(),
             "vector_leaves": parameters.get("multi_strategy") == "multi_output_tree",
             "seed": self._seed(default=0),
@@ -160,11 +160,9 @@ class _Booster(TreeEstimator):
 
     def _count_trees(self, n_rounds: int | None) -> int:
         trees = self._fitted_trees()
-        if n_rounds is None:
-            return self.n_iter_ * trees.per_round
-        if n_rounds < 0:
-            raise ConfigError(f"The number of rounds must not be negative; got {n_rounds}.")
-        return min(n_rounds * trees.per_round, len(trees))
+        if n_rounds is not None and not isinstance(n_rounds, int | np.integer):
+            raise ConfigError(f"The number of rounds must be a whole number; got {n_rounds!r}.")
+        return min(int(n_rounds if n_rounds and n_rounds > 0 else self.n_iter_) * trees.per_round, len(trees))
 
     def _trees_in_use(self, n_rounds: int | None = None) -> Trees:
         n_trees = self._count_trees(n_rounds)
@@ -194,6 +192,7 @@ class _Booster(TreeEstimator):
     def _restore(self, state: State) -> None:
         super()._restore(state)
         self.start_ = stored_array(state, "start", np.float64, (self._n_outputs,))
+        require(state["loss"] in range(SOFTMAX + 1), "the loss is unknown")
         self.loss_ = replace(self._loss(), kind=state["loss"])
         self.n_iter_, left_over = divmod(len(self.trees_), self.trees_.per_round)
         require(left_over == 0, "the last round is incomplete")
@@ -225,9 +224,7 @@ class BoosterRegressor(RegressorMixin, _Booster):
         return Loss(kind, self.alpha if kind in (HUBER, QUANTILE) else self.tweedie_variance_power)
 
     def _read_target(self, y: Any, n_rows: int) -> np.ndarray:
-        y = target_column(y, n_rows).astype(np.float64, copy=False)
-        self._loss().check_target(y)
-        return y
+        return self._loss().checked_target(target_column(y, n_rows))
 
     _learn_target = _read_target
 
@@ -281,7 +278,9 @@ class BoosterClassifier(ClassifierMixin, _Booster):
 
     def _read_target(self, y: Any, n_rows: int) -> np.ndarray:
         y = target_column(y, n_rows)
-        places = pd.Index(self.classes_).get_indexer(y)
+        place_of = {label: place for place, label in enumerate(self.classes_.tolist())}
+        codes, labels = pd.factorize(y, use_na_sentinel=False)
+        places = np.array([place_of.get(label, -1) for label in labels.tolist()])[codes]
         if (places < 0).any():
             raise DataError(f"eval_set holds the class {y[places.argmin()]}, which the training rows lack.")
         return places
@@ -292,6 +291,8 @@ class BoosterClassifier(ClassifierMixin, _Booster):
 
 def _validation_parts(pairs: Any, weights: Any, init_scores: Any) -> Iterator[tuple[Any, Any, Any]]:
     pairs = [pairs] if isinstance(pairs, tuple) and not isinstance(pairs[0], tuple) else pairs or []
+    if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
+        raise ConfigError("eval_set must be a list of (X, y) pairs.")
     weights, init_scores = (
         [None] * len(pairs) if given is None else given for given in (weights, init_scores)
     )

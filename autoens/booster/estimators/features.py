@@ -9,10 +9,13 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_array
 
+from autoens.booster.binning import as_floats
 from autoens.booster.state import State
 from autoens.errors import ConfigError, DataError, did_you_mean
 
 _UNSEEN = -1.0
+_NUMBERS = {"integer", "integer-na", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
+_LEVELS = {"string", "mixed", "mixed-integer", "interval"}
 
 
 @dataclass(frozen=True)
@@ -26,8 +29,10 @@ class Features:
     def learn(cls, X: Any, declared: Any = "auto") -> tuple[Self, np.ndarray, np.ndarray]:
         """The features of `X`, its matrix, and its categories: text, `category` or `declared` columns."""
         frame = _as_frame(X)
+        if frame is None and getattr(X, "dtype", None) == np.dtype(object) and declares_categories(declared):
+            frame = pd.DataFrame(X)
         if frame is None:
-            matrix = _as_floats(X)
+            matrix = as_floats(X)
             return cls(), matrix, _declared_categories(declared, list(range(matrix.shape[1])))
         names = [name if isinstance(name, int) else str(name) for name in frame.columns.tolist()]
         if repeated := [name for name, count in Counter(names).items() if count > 1]:
@@ -36,7 +41,7 @@ class Features:
         for position, dtype in enumerate(frame.dtypes):
             if not _is_numeric(dtype):
                 values = _codes_and_values(frame.iloc[:, position])[1]
-                if not _is_numeric(values.dtype):
+                if not _is_numeric(values.dtype) or _exceeds_floats(values):
                     levels[position] = sorted(set(map(str, values.tolist())))
                 categorical[position] |= position in levels or isinstance(dtype, pd.CategoricalDtype)
         features = cls(names, levels)
@@ -46,7 +51,7 @@ class Features:
         """A frame's columns are matched by name, and an array's by position."""
         frame = _as_frame(X)
         if frame is None and not self.levels:
-            return _as_floats(X)
+            return as_floats(X)
         if frame is None:
             frame = pd.DataFrame(check_array(X, dtype=None, ensure_all_finite=False))
         elif self.names is not None and (found := frame.columns.tolist()) != self.names:
@@ -61,11 +66,11 @@ class Features:
     def _read(self, frame: pd.DataFrame) -> np.ndarray:
         dtypes = frame.dtypes.tolist()
         if not self.levels and all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in dtypes):
-            return _as_floats(frame.to_numpy(np.result_type(np.float32, *set(dtypes))))
+            return as_floats(frame.to_numpy(np.result_type(np.float32, *set(dtypes))))
         matrix = np.empty(frame.shape, order="F")
         for position, (_, column) in enumerate(frame.items()):
             matrix[:, position] = _read_column(column, self.levels.get(position))
-        return _as_floats(matrix)
+        return as_floats(matrix)
 
     def to_state(self) -> State:
         return {
@@ -78,18 +83,12 @@ class Features:
         return cls(state["names"], {int(position): names for position, names in state["levels"].items()})
 
 
-def _as_floats(X: Any) -> np.ndarray:
-    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.char in "fd":
-        return X  # scikit-learn's check takes longer than predicting a row
-    if np.ma.isMaskedArray(X):
-        X = np.ma.filled(X.astype(np.float64), np.nan)
-    return check_array(X, dtype=[np.float64, np.float32], ensure_all_finite=False)
-
-
 def _as_frame(X: Any) -> pd.DataFrame | None:
     if isinstance(X, pd.DataFrame):
         return X
     polars = sys.modules.get("polars")
+    if polars and isinstance(X, polars.LazyFrame):
+        raise DataError("X is a LazyFrame; call collect() on it first.")
     return X.to_pandas() if polars and isinstance(X, polars.DataFrame) else None
 
 
@@ -97,19 +96,22 @@ def _is_numeric(dtype: Any) -> bool:
     return dtype.kind in "fiub"
 
 
+def _exceeds_floats(values: pd.Index) -> bool:
+    return (
+        values.dtype.kind in "iu" and len(values) > 0 and max(int(values.max()), -int(values.min())) > 2**53
+    )
+
+
 def _codes_and_values(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
     """Each row's place among the column's distinct values; -1 for a blank."""
     is_category = isinstance(column.dtype, pd.CategoricalDtype)
-    codes, values = (column.array.codes, column.array.categories) if is_category else column.factorize()
-    if values.dtype == object and values.inferred_type not in (
-        "string",
-        "mixed",
-        "mixed-integer",
-        "date",
-        "time",
-    ):
-        values = pd.Index(pd.to_numeric(values))
-    if values.dtype.kind in "Mmc" or values.inferred_type in ("date", "time"):
+    try:
+        codes, values = (column.array.codes, column.array.categories) if is_category else column.factorize()
+    except TypeError as error:
+        raise DataError(f"The column {column.name!r} must hold numbers or text: {error}.") from None
+    if values.inferred_type in _NUMBERS:
+        return codes, values if _is_numeric(values.dtype) else pd.Index(pd.to_numeric(values))
+    if values.inferred_type not in _LEVELS:
         raise DataError(
             f"The column {column.name!r} holds {values.inferred_type} values; convert them to numbers."
         )
@@ -125,21 +127,33 @@ def _read_column(column: pd.Series, levels: list[str] | None) -> np.ndarray:
             numbers = values.to_numpy(np.float64)
         except ValueError as error:
             raise DataError(f"The column {column.name!r} held numbers at fit: {error}.") from None
-    elif len(values) and _is_numeric(values.dtype):
-        raise DataError(
-            f"The column {column.name!r} held text at fit, and now holds numbers such as {values[0]}."
-        )
     else:
-        places = {level: place for place, level in enumerate(levels)}
-        numbers = np.array([places.get(str(value), _UNSEEN) for value in values.tolist()])
+        numbers = _level_places(column.name, values, levels)
     return np.append(numbers, np.nan)[codes]
+
+
+def _level_places(name: Any, values: pd.Index, levels: list[str]) -> np.ndarray:
+    places: dict[Any, int] = {level: place for place, level in enumerate(levels)}
+    if len(values) and _is_numeric(values.dtype):  # these rows' levels may merely all look like numbers
+        as_numbers = pd.to_numeric(pd.Series(levels), errors="coerce").dropna()
+        if as_numbers.empty:
+            raise DataError(
+                f"The column {name!r} held text at fit, and now holds numbers such as {values[0]}."
+            )
+        places |= {number: place for place, number in as_numbers.items() if abs(number) <= 2**53}
+    return np.array([places.get(str(value), places.get(value, _UNSEEN)) for value in values.tolist()])
+
+
+def declares_categories(declared: Any) -> bool:
+    return declared is not None and not (isinstance(declared, str) and declared == "auto")
 
 
 def _declared_categories(declared: Any, names: list[Any]) -> np.ndarray:
     categorical = np.zeros(len(names), bool)
-    if isinstance(declared, str):
-        declared = [] if declared == "auto" else [declared]
-    for entry in declared:
+    if not declares_categories(declared):
+        return categorical
+    entries: Any = [declared] if np.isscalar(declared) else declared
+    for entry in entries:
         if isinstance(entry, str) and entry in names:
             categorical[names.index(entry)] = True
         elif np.issubdtype(type(entry), np.integer) and 0 <= entry < len(names):

@@ -12,8 +12,8 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
 
 from autoens.booster.boosting.losses import SQUARED, Loss
-from autoens.booster.estimators.base import TreeEstimator, row_weights, target_column
-from autoens.booster.estimators.parameters import check_parameters
+from autoens.booster.estimators.base import TreeEstimator, checked_deadline, row_weights, target_column
+from autoens.booster.estimators.parameters import check_parameters, one_of, whole
 from autoens.booster.forest.training import Forest
 from autoens.booster.forest.workspace import Settings
 from autoens.booster.shap import contributions
@@ -50,10 +50,13 @@ class _AveragedTrees(TreeEstimator):
         forest = Forest(
             bins, np.ascontiguousarray(y, np.float64), weight / weight.mean(), self._n_outputs, settings
         )
-        self.trees_ = forest.grow(deadline or Deadline())
+        self.trees_ = forest.grow(checked_deadline(deadline))
         self.stopped_by_deadline_ = len(self.trees_) < settings.n_trees
         if self.oob_score:
-            self._score_out_of_bag(forest.out_of_bag(self.trees_), y, weight)
+            means = forest.out_of_bag(self.trees_)
+            if np.isnan(means[weight > 0]).all():
+                raise ConfigError("oob_score needs rows that some tree did not draw; grow more trees.")
+            self._score_out_of_bag(means, y, weight)
         return self
 
     @property
@@ -63,7 +66,7 @@ class _AveragedTrees(TreeEstimator):
         return gains / (gains.sum() or 1)
 
     def _validate_params(self) -> None:
-        check_parameters(self._parameters())
+        check_parameters(self._parameters(), max_depth=whole(1) | one_of(None))
 
     def _settings(self, n_rows: int) -> Settings:
         if not self.bootstrap and (self.oob_score or self.max_samples is not None):
@@ -79,7 +82,7 @@ class _AveragedTrees(TreeEstimator):
             n_trees=self.n_estimators,
             n_draws=_count(self.max_samples or 1.0, n_rows, round) if self.bootstrap else None,
             max_features=min(_count(max_features, n_features, math.floor), n_features),
-            max_depth=self.max_depth if self.max_depth and self.max_depth > 0 else None,
+            max_depth=self.max_depth,
             max_leaves=self.max_leaf_nodes,
             min_split_rows=_count(self.min_samples_split, n_rows, math.ceil),
             min_leaf_rows=_count(self.min_samples_leaf, n_rows, math.ceil),
@@ -105,9 +108,9 @@ class _AveragedTrees(TreeEstimator):
         require(len(self.trees_) > 0, "there are none")
 
 
-def _count(amount: Any, whole: int, rounded: Any) -> int:
-    """A whole number is a count, and a fraction is a share of `whole`."""
-    return max(int(amount if isinstance(amount, Integral) else rounded(amount * whole)), 1)
+def _count(amount: Any, total: int, rounded: Any) -> int:
+    """A whole number is a count, and a fraction is a share of `total`."""
+    return max(int(amount if isinstance(amount, Integral) else rounded(amount * total)), 1)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -134,9 +137,7 @@ class _Regressor(RegressorMixin, _AveragedTrees):
         return self._contributions(X) if pred_contrib else self._mean_of_trees(X)[:, 0]
 
     def _learn_target(self, y: Any, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        y = target_column(y, len(weight)).astype(np.float64)
-        Loss(SQUARED).check_target(y)
-        return y, weight
+        return Loss(SQUARED).checked_target(target_column(y, len(weight))), weight
 
     def _score_out_of_bag(self, means: np.ndarray, y: np.ndarray, weight: np.ndarray) -> None:
         self.oob_prediction_, known = means[:, 0], ~np.isnan(means[:, 0])

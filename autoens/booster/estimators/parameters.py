@@ -21,7 +21,7 @@ class _Rule(NamedTuple):
         )
 
 
-def _whole(low: int, high: int = 2**31 - 1) -> _Rule:
+def whole(low: int, high: int = 2**31 - 1) -> _Rule:
     return _Rule(
         f"a whole number from {low} to {high:,}",
         lambda value: isinstance(value, int | np.integer) and low <= value <= high,
@@ -50,23 +50,26 @@ _RULES = {
     "cat_l2": _PENALTY,
     "cat_smooth": _PENALTY,
     "class_weight": one_of(None, "balanced")
-    | _Rule("a mapping from class to weight", lambda value: isinstance(value, Mapping)),
+    | _Rule(
+        "a mapping from class to weight",
+        lambda value: isinstance(value, Mapping) and all(map(_PENALTY.accepts, value.values())),
+    ),
     "colsample_bytree": _SHARE,
-    "early_stopping_rounds": _whole(0) | _NONE,
+    "early_stopping_rounds": whole(0) | _NONE,
     "extra_trees": _FLAG,
     "importance_type": one_of("gain", "split"),
     "learning_rate": _POSITIVE,
-    "max_bin": _whole(2, MAX_BINS),
-    "max_cat_threshold": _whole(1),
-    "max_depth": _whole(-1) | _NONE,
-    "max_features": one_of("sqrt", "log2", None) | _whole(1) | _SHARE,
-    "max_leaf_nodes": _whole(2) | _NONE,
-    "max_samples": _whole(1) | _SHARE | _NONE,
-    "min_child_samples": _whole(0),
+    "max_bin": whole(2, MAX_BINS),
+    "max_cat_threshold": whole(1),
+    "max_depth": whole(-1) | _NONE,
+    "max_features": one_of("sqrt", "log2", None) | whole(1) | _SHARE,
+    "max_leaf_nodes": whole(2) | _NONE,
+    "max_samples": whole(1) | _SHARE | _NONE,
+    "min_child_samples": whole(0),
     "min_child_weight": _PENALTY,
-    "min_data_per_group": _whole(1),
-    "min_samples_leaf": _whole(1) | _SHARE,
-    "min_samples_split": _whole(2) | _SHARE,
+    "min_data_per_group": whole(1),
+    "min_samples_leaf": whole(1) | _SHARE,
+    "min_samples_split": whole(2) | _SHARE,
     "min_split_gain": _PENALTY,
     "min_weight_fraction_leaf": _real("a share from 0 to 0.5", lambda value: 0 <= value <= 0.5),
     "monotone_constraints": _Rule(
@@ -75,18 +78,18 @@ _RULES = {
     )
     | _NONE,
     "multi_strategy": one_of("one_output_per_tree", "multi_output_tree"),
-    "n_estimators": _whole(1),
-    "n_jobs": _whole(-(2**15)) | _NONE,
-    "num_leaves": _whole(2, 2**16),
+    "n_estimators": whole(1),
+    "n_jobs": whole(-(2**15)) | _NONE,
+    "num_leaves": whole(2, 2**16),
     "oob_score": _FLAG,
-    "random_state": _whole(0, 2**63 - 1)
+    "random_state": whole(0, 2**63 - 1)
     | _NONE
     | _Rule("a RandomState", lambda value: isinstance(value, np.random.RandomState)),
     "reg_alpha": _PENALTY,
     "reg_lambda": _PENALTY,
     "splitter": one_of("best", "random"),
     "subsample": _SHARE,
-    "subsample_freq": _whole(0),
+    "subsample_freq": whole(0),
     "tweedie_variance_power": _real("a number from 1 to 2", lambda value: 1 <= value <= 2),
 }
 

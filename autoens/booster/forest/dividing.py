@@ -6,12 +6,12 @@ import numpy as np
 
 from autoens.booster.encoding import BLANK, N_CODES
 from autoens.booster.forest.examining import examine
-from autoens.booster.forest.levels import rank_levels
+from autoens.booster.forest.levels import UNRANKED, rank_levels
 from autoens.booster.forest.workspace import BYTE_LANES, ROW_WEIGHT, Workspace
 from autoens.booster.grower import make_grower
 from autoens.booster.native.arithmetic import mix
 from autoens.booster.native.jit import inlined, kernel
-from autoens.booster.native.lanes import lanes_of, load, reinterpret, store, to_bits
+from autoens.booster.native.lanes import lane_numbers, lanes_of, load, reinterpret, store, to_bits
 from autoens.booster.native.memory import by_reference
 from autoens.booster.rules import above_threshold, numeric_rule
 from autoens.booster.trees import BY_SET
@@ -33,46 +33,51 @@ def _open_root(work: Any) -> None:
 @inlined
 def _divide(work: Any, split: Any, new_leaf: int, search: bool) -> None:
     left, right = work.leaves[split.leaf], work.leaves[new_leaf]
-    threshold, blank_right = left.rule >> 1, left.rule & 1
-    rows, divided = (
-        work.rows[~left.depth & 1][left.start : left.stop],
-        work.rows[left.depth & 1][left.start :],
-    )
-    n_left, lowest_right = _partition(work, rows, divided, split.column, left.rule)
+    threshold, blank_right, has_blanks = left.rule >> 1, left.rule & 1, left.has_blanks
+    parent_rows = work.rows[(left.depth - 1) % 2][left.start : left.stop]
+    divided = work.rows[left.depth % 2][left.start : left.stop]
+    n_left, gap = _partition(work, parent_rows, divided, split.column, left.rule)
     right.start, right.stop, left.stop = left.start + n_left, left.stop, left.start + n_left
-
-    # Codes that no row here has are shared out evenly, and a blank that none has follows the majority.
-    last_left = threshold + blank_right
-    if not work.random_cuts and last_left != BLANK and lowest_right + blank_right < N_CODES:
-        last_left = (threshold + lowest_right - 1) // 2 + blank_right
-    split.rule = numeric_rule(
-        last_left, blank_right != 0 if left.has_blanks else right.stop - right.start > n_left
-    )
-    if work.table.categorical[split.column]:
-        for first in range(0, N_CODES, BYTE_LANES):
-            goes_right = to_bits(
-                above_threshold(load(work.ranks, (split.column, first), BYTE_LANES), split.rule)
-            )
-            store(split.right_codes, first // 8, reinterpret(lanes_of((goes_right,)), np.uint8))
-        split.rule = BY_SET
-    split.gain *= work.table.spread**2
     left.key, right.key = mix(left.key, -1), mix(left.key, -2)
     examine(work, split.leaf, search)
     examine(work, new_leaf, search)
 
+    # Codes that no row here has are shared out evenly, unless the cut only sets the blanks apart.
+    last_left = threshold + blank_right
+    if not work.random_cuts and last_left != BLANK and last_left + gap < N_CODES - 1:
+        last_left += gap // 2
+    right_is_heavier = work.covers[new_leaf] > work.covers[split.leaf]
+    split.rule = numeric_rule(last_left, blank_right != 0 if has_blanks else right_is_heavier)
+    if work.table.categorical[split.column]:
+        _list_levels(split, work.ranks[split.column], right_is_heavier)
+    split.gain *= work.table.spread**2
+
 
 @inlined
 def _partition(work: Any, rows: np.ndarray, divided: np.ndarray, column: int, rule: int) -> tuple[int, int]:
-    """Fill `divided` from both ends. Returns how many rows go left, and the lowest code that does not."""
-    by_row, ranks, threshold = work.table.by_row, work.ranks[column], rule >> 1
-    n_left, least_excess = 0, N_CODES
+    """Fill `divided` from both ends. Returns the rows that go left, and the empty codes past the cut."""
+    by_row, ranks = work.table.by_row, work.ranks[column]
+    threshold, blank_right = rule >> 1, rule & 1
+    n_left, gap = 0, N_CODES
     for at in range(rows.size):
         row = rows[at]
-        code = ranks[by_row[row, column]] - (rule & 1) & 255
-        divided[n_left] = divided[rows.size - 1 - at + n_left] = row
-        n_left += code <= threshold
-        least_excess = min(least_excess, code - threshold - 1 & 511)
-    return n_left, threshold + 1 + least_excess
+        past_cut = (ranks[by_row[row, column]] - blank_right) % N_CODES - threshold - 1
+        divided[n_left] = divided[rows.size - 1 - at + n_left] = row  # the wrong one is overwritten later
+        n_left += past_cut < 0
+        gap = min(gap, past_cut % (2 * N_CODES))  # a row that goes left wraps round, out of the way
+    return n_left, gap
+
+
+@inlined
+def _list_levels(split: Any, ranks: np.ndarray, unseen_go_right: bool) -> None:
+    """Turn a rule on ranks into a set of codes."""
+    for first in range(0, N_CODES, BYTE_LANES):
+        rank, code = load(ranks, first, BYTE_LANES), lane_numbers(np.uint8, BYTE_LANES) + first
+        unseen = to_bits((rank == UNRANKED) & (code != BLANK))
+        right = to_bits(above_threshold(rank, split.rule))
+        right = right | unseen if unseen_go_right else right & ~unseen
+        store(split.right_codes, first // 8, reinterpret(lanes_of((right,)), np.uint8))
+    split.rule = BY_SET
 
 
 _grow = make_grower(_open_root, _divide)

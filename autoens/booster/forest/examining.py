@@ -36,7 +36,7 @@ def examine(work: Any, leaf: int, search: bool) -> None:
         work.table.first_column,
         work.drawn,
     )
-    rows = work.rows[record.depth & 1][record.start : record.stop]
+    rows = work.rows[record.depth % 2][record.start : record.stop]
     n_sums = (
         _describe_classes(work, leaf, rows)
         if work.values.shape[1] > 1
