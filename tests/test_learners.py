@@ -1,5 +1,9 @@
 """One contract for every learner, then each of ours against an outside oracle."""
 
+import os
+import subprocess
+import sys
+
 import lightgbm
 import numpy as np
 import pytest
@@ -121,3 +125,18 @@ def test_neighbours_are_the_nearest_rows(rows, count):
     model = LEARNERS["knn"].regressor(n_neighbors=count).fit(points, np.arange(rows))
     found = np.take_along_axis(distances, model._votes(queries)[0], axis=1)
     np.testing.assert_array_equal(np.sort(found), np.sort(distances)[:, :count])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
+def test_lightgbm_starts_no_threads_of_its_own():
+    code = """if True:
+        import os
+        import numpy as np
+        from autoens.features import Matrix
+        from autoens.learners import LEARNERS
+        X, y = Matrix(np.random.rand(3000, 4), np.zeros(4, bool)), np.random.rand(3000)
+        before = len(os.listdir("/proc/self/task"))
+        LEARNERS["lightgbm"].regressor(n_estimators=3).fit(X, y, eval_set=[(X, y)])
+        print(len(os.listdir("/proc/self/task")) - before)"""
+    many = os.environ | {"OMP_NUM_THREADS": "4"}
+    assert int(subprocess.check_output([sys.executable, "-c", code], env=many)) == 0

@@ -79,7 +79,9 @@ class _LightGBM(StoredEstimator):
         booster = lightgbm.Booster(params, train)
         for X_valid, y_valid in eval_set:
             weight = eval_sample_weight[0] if eval_sample_weight else None
-            booster.add_valid(train.create_valid(X_valid.values, self._encode(y_valid), weight), "valid")
+            # Any call without `num_threads` puts the whole process back on every core.
+            valid = train.create_valid(X_valid.values, self._encode(y_valid), weight, params=params)
+            booster.add_valid(valid, "valid")
         self._grow(booster, deadline or Deadline())
         self._booster = booster.free_dataset()
         return self
