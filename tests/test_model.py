@@ -116,3 +116,11 @@ def test_a_pickled_array_is_refused_unread(folder):
     np.savez(folder / "arrays.npz", **arrays, extra=np.array([{}], dtype=object))
     with pytest.raises(ModelError, match="allow_pickle"):
         load(folder)
+
+
+def test_a_tilde_is_the_home_folder(original, tmp_path, monkeypatch):
+    estimator, X, _ = original
+    monkeypatch.setenv("HOME", str(tmp_path))
+    save(estimator, "~/model")
+    assert (tmp_path / "model/model.json").is_file()
+    np.testing.assert_array_equal(load("~/model").predict_proba(X), estimator.predict_proba(X))

@@ -25,7 +25,7 @@ def predict(job: Job) -> None:
         raise ConfigError(f"output={output} would overwrite the table that it scores.")
     display = Display(settings, clock.elapsed)
     clock.load_kernels(display)
-    model = load(Path(settings.model).expanduser())
+    model = load(settings.model)
     if data.id:
         model = replace(model, ids=data.id)
     raw = read(data.path, data, model.schema)

@@ -27,7 +27,7 @@ def save(model: Any, folder: str | os.PathLike[str]) -> None:
     if not isinstance(model, Model):
         check_is_fitted(model, "model_")
         model = model.model_
-    folder = Path(folder).absolute()
+    folder = Path(folder).expanduser().absolute()
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise ModelError(f"{folder} already exists, and a model never overwrites anything.")
     draft = folder.with_name(f".{folder.name}.{uuid.uuid4().hex}")
@@ -41,7 +41,7 @@ def save(model: Any, folder: str | os.PathLike[str]) -> None:
 
 def load(folder: str | os.PathLike[str]) -> Model:
     """Read a model folder."""
-    folder = Path(folder)
+    folder = Path(folder).expanduser()
     if not (folder / _MANIFEST).is_file():
         inner = folder / "model"
         hint = f" Did you mean {inner}?" if (inner / _MANIFEST).is_file() else ""
