@@ -100,5 +100,5 @@ def test_time_is_set_aside_until_the_store_is_open(tmp_path):
         Tracker(compose([f"tracking.uri={tmp_path}/runs.db"]).tracking, {}, "run", tmp_path)
     ) as tracker:
         tracker(SearchStarted("binary", "roc_auc", 10, 2, "hash"))
-        assert tracker.backlog_seconds() > 1
+        assert tracker.backlog_seconds() > 0.7
     assert tracker.backlog_seconds() < 0.5

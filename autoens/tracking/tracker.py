@@ -17,7 +17,7 @@ _SQLITE = "sqlite:///"
 _LOCAL_UI = "http://127.0.0.1:5000"
 _MESSAGE_SECONDS = 0.025
 _FINISH_SECONDS = 0.3
-_OPENING_SECONDS = 1.0  # for what is left of importing MLflow and opening the store
+_OPENING_SECONDS = 0.4  # while the store is not yet open; more would end a 5 s search at its first trial
 
 
 @dataclass(frozen=True)
