@@ -43,8 +43,7 @@ def compare(table: Table, style: str, threads: int) -> dict:
 
 
 if __name__ == "__main__":
-    parser = argument_parser(__doc__)
-    parser.add_argument("--styles", nargs="*", default=list(SETTINGS))
+    parser = argument_parser(__doc__, SETTINGS)
     parser.add_argument("--threads", nargs="*", type=int, default=[1, 2])
     arguments = parser.parse_args()
     compile_kernels()

@@ -18,8 +18,10 @@ def compare(table: Table, style: str) -> dict:
 
 
 if __name__ == "__main__":
-    arguments = argument_parser(__doc__).parse_args()
+    arguments = argument_parser(__doc__, SETTINGS).parse_args()
     rows = [
-        show_row(compare(table, style)) for table in tables(arguments, max_cells=1e5) for style in SETTINGS
+        show_row(compare(table, style))
+        for table in tables(arguments, max_cells=1e5)
+        for style in arguments.styles
     ]
     summarise(rows, ["style"], ["loss"])

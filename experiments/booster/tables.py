@@ -2,7 +2,7 @@
 
 import argparse
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -90,10 +90,12 @@ def synthetic_table(name: str, n_rows: int, n_columns: int, n_classes: int, mixe
     return Table(name, n_classes, categorical, X[:n_rows], y[:n_rows], X[n_rows:], y[n_rows:])
 
 
-def argument_parser(description: str | None) -> argparse.ArgumentParser:
+def argument_parser(description: str | None, styles: Collection[str] = ()) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("folder", type=Path, help="holds manifest.json and NAME/{train,test}.parquet")
     parser.add_argument("--tables", nargs="*", help="only these, public or synthetic")
+    if styles:
+        parser.add_argument("--styles", nargs="*", choices=list(styles), default=list(styles))
     return parser
 
 

@@ -8,10 +8,10 @@ from functools import partial
 from autoens.booster import compile_kernels
 from experiments.booster.libraries import LIBRARIES, LIGHTGBM_MODES, SETTINGS, best_time
 from experiments.booster.report import show_row, summarise
-from experiments.booster.tables import Table, argument_parser, tables
+from experiments.booster.tables import SYNTHETIC, Table, argument_parser, tables
 
 _TOLERANCE = 1.02
-_MAX_TUNED_CELLS = 1e7  # for all classes: past this, 1,000 rounds take the peers minutes each
+_MAX_TUNED_CELLS = 2e6  # in a synthetic table, times its classes: past this the peers take minutes each
 
 
 def compare(table: Table, style: str, threads: int) -> dict:
@@ -36,8 +36,7 @@ def compare(table: Table, style: str, threads: int) -> dict:
 
 
 if __name__ == "__main__":
-    parser = argument_parser(__doc__)
-    parser.add_argument("--styles", nargs="*", default=list(SETTINGS))
+    parser = argument_parser(__doc__, SETTINGS)
     parser.add_argument("--threads", nargs="*", type=int, default=[1, 2])
     arguments = parser.parse_args()
     compile_kernels()
@@ -45,7 +44,9 @@ if __name__ == "__main__":
         show_row(compare(table, style, threads))
         for table in tables(arguments)
         for style in arguments.styles
-        if style == "default" or table.X.size * table.n_classes < _MAX_TUNED_CELLS
+        if style == "default"
+        or table.name not in SYNTHETIC
+        or table.X.size * table.n_classes < _MAX_TUNED_CELLS
         for threads in arguments.threads
     ]
     ratios = ["lightgbm", "xgboost", "catboost", "fastest_accurate", "fastest", "loss"]

@@ -100,9 +100,12 @@ def _cuts_of(work: Any, share: int, leaf: int, column: int) -> tuple[np.ndarray,
     sums, start, n_codes = histograms.running[record.slot], table.first_cell[column], table.n_codes[column]
     if not table.categorical[column]:
         has_blanks = sums[0, start] > 0
+        first, last = (
+            (0, n_codes - 2) if has_blanks else (table.cut_range[column, 0], table.cut_range[column, 1])
+        )
         return (
             sums,
-            Cuts(start, 1 - has_blanks, n_codes - 2, False, l2, record.min_hessian),
+            Cuts(start, first, last, False, l2, record.min_hessian),
             record.shortfall,
             1 + has_blanks,
         )
@@ -120,13 +123,20 @@ def _cuts_of(work: Any, share: int, leaf: int, column: int) -> tuple[np.ndarray,
 def _variant(work: Any, cuts: Cuts, variant: int, record: Any, column: int) -> Cuts:
     """The second variant sends a numeric column's blanks right, or cuts levels from their other end."""
     first, last, is_category = cuts.first, cuts.last, work.table.categorical[column]
-    n_cuts = n_draws = last - first + 1
-    if work.policy.random_cuts and n_cuts > 0:
-        if is_category and has_many_levels(work.table.n_codes[column]):
-            # Ranked levels would nearly always beat a blind numeric cut, and overfit. So where it takes
-            # several levels to make up `min_data_per_group` rows, only one draw in that many is a cut.
-            n_draws *= 1 + work.policy.min_group_rows * n_cuts // record.count
-        step = random_below(mix(record.key, column), n_draws)
-        first = last - step if variant and is_category else first + step
-        last = first if step < n_cuts else first - 1
+    if work.policy.random_cuts and first <= last:
+        step = _random_step(work, last - first + 1, record, column)
+        cut = last - step if variant and is_category else first + step
+        first, last = max(first, cut), min(last, cut)  # empty, for a step past the end
     return Cuts(cuts.start, first, last, variant == 1 and not is_category, cuts.l2, cuts.min_hessian)
+
+
+@inlined
+def _random_step(work: Any, n_cuts: int, record: Any, column: int) -> int:
+    """Ranked levels would nearly always beat a blind numeric cut, and overfit, so most of their draws miss.
+
+    A feature's columns share one chance, and it falls with the levels that `min_data_per_group` rows take.
+    """
+    n_steps = n_cuts
+    if work.table.categorical[column] and has_many_levels(work.table.n_codes[column]):
+        n_steps *= work.table.n_siblings[column] * (1 + work.policy.min_group_rows * n_cuts // record.count)
+    return random_below(mix(record.key, column), n_steps)

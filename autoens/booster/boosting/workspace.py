@@ -46,6 +46,8 @@ class Table(NamedTuple):
     first_cell: np.ndarray  # [column]: where it starts in a histogram
     monotone: np.ndarray
     first_column: np.ndarray  # [feature + 1]
+    n_siblings: np.ndarray  # [column]: how many columns its feature has
+    cut_range: np.ndarray  # [column, (first, last)]: the numeric cuts worth trying in a leaf without blanks
     features: np.ndarray  # those that have a column
     member_of: np.ndarray  # [column]: its place in `bundles.members`
     cost: np.ndarray  # [bundle]: roughly, the cycles that it takes for each split
@@ -191,12 +193,26 @@ def _table(sets: Sequence[Labelled], settings: Settings, n_shares: int) -> Table
         first_cell=np.concatenate([[LANES], cells]).cumsum(),  # with a margin, as loads overrun both ends
         monotone=np.array(settings.monotone_constraints, np.int64)[binner.feature],
         first_column=binner.first_column,
+        n_siblings=np.diff(binner.first_column)[binner.feature],
+        cut_range=_cut_range(training, settings),
         features=np.unique(binner.feature),
         member_of=bundles.members.argsort(),
         cost=bundle_cost + min(typical_rows, 1000),
         active=np.zeros(len(bundles.size) + PASS_COLUMNS, np.int64),
         first_active=np.zeros(n_shares + 1, np.int64),
     )
+
+
+def _cut_range(training: Bins, settings: Settings) -> np.ndarray:
+    """A random cut is not wasted on a tail of the column that is too small ever to be a leaf."""
+    limits = np.column_stack([np.ones_like(training.binner.n_codes), training.binner.n_codes - 2])
+    if settings.extra_trees:
+        for limit, codes in zip(limits, training.codes[:, : len(training)], strict=True):
+            rows_up_to = np.bincount(codes, minlength=N_CODES).cumsum()
+            least = max(settings.min_child_samples, 1)
+            first, stop = rows_up_to.searchsorted([least, len(codes) - least + 1])
+            limit[:] = max(limit[0], first), min(limit[1], stop - 1)
+    return limits
 
 
 def _targets(sets: Sequence[Labelled], start: np.ndarray, loss: Loss) -> Targets:
