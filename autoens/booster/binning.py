@@ -101,8 +101,12 @@ class Binner:
         return hashlib.sha256(b"".join(part.tobytes() for part in parts)).digest()
 
     def to_state(self) -> State:
-        listed = np.arange(N_CODES) < self.n_codes[:, None] - 2
-        return self.__getstate__() | {"edges": self.edges[listed]}
+        return self.__getstate__() | {"edges": self._unpadded_edges}
+
+    @cached_property
+    def _unpadded_edges(self) -> np.ndarray:
+        """One array for every state, so that a model whose members share a binner stores it once."""
+        return self.edges[np.arange(N_CODES) < self.n_codes[:, None] - 2]
 
     @classmethod
     def from_state(cls, state: State) -> Self:

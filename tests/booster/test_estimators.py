@@ -135,6 +135,17 @@ def test_validation_losses_are_those_of_the_staged_predictions(objective, loss, 
         np.testing.assert_allclose(result["loss"], expected, rtol=1e-4)
 
 
+def test_threads_that_share_out_classes_validate_and_stop_alike(mixed, monkeypatch):
+    monkeypatch.setattr(BoosterClassifier, "_n_threads", property(lambda self: self.n_jobs))
+    train, held_out = (
+        (X, np.digitize(score, np.linspace(-3, 3, 8))) for X, score in (mixed(30_000), mixed(900, 1))
+    )
+    settings = {"learning_rate": 0.5, "early_stopping_rounds": 2}
+    one, two = (BoosterClassifier(**settings, n_jobs=n).fit(*train, eval_set=[held_out]) for n in (1, 2))
+    np.testing.assert_array_equal(one.validation_losses_, two.validation_losses_)
+    assert one.n_iter_ == two.n_iter_ < 50
+
+
 def test_early_stopping_keeps_the_best_round_and_another_can_be_chosen(mixed):
     (X, y), held_out = mixed(500), mixed(500, seed=1)
     model = BoosterRegressor(n_estimators=5000, learning_rate=0.3, early_stopping_rounds=10).fit(

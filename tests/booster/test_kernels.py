@@ -152,7 +152,9 @@ def test_cart_splits_are_the_best_possible(seed, n_classes, min_rows):
 MODELS = [
     BoosterRegressor(n_estimators=6, subsample=0.6, colsample_bytree=0.6, min_data_per_group=10),
     BoosterRegressor(n_estimators=2, num_leaves=300, min_child_samples=1, objective="huber"),
-    BoosterClassifier(n_estimators=3, extra_trees=True, min_data_per_group=10),
+    BoosterClassifier(
+        n_estimators=3, extra_trees=True, subsample=0.7, subsample_freq=2, min_data_per_group=10
+    ),
     BoosterClassifier(n_estimators=3, multi_strategy="multi_output_tree", min_data_per_group=10),
     RandomForestRegressor(n_estimators=2, random_state=0),
     ExtraTreesClassifier(n_estimators=2, random_state=0),
@@ -209,7 +211,7 @@ def test_leaves_take_weighted_quantiles(objective, seed):
 @pytest.mark.parametrize("model", MODELS, ids=repr)
 def test_the_model_is_the_same_on_any_number_of_threads(model, mixed, monkeypatch):
     monkeypatch.setattr(type(model), "_n_threads", property(lambda self: self.n_jobs))  # even past the cores
-    X, score = mixed(50_000)
+    X, score = mixed(80_000)
     one, *others = (
         fit_on_bins(type(model)(**model.get_params() | {"n_jobs": n}), X, score)[0] for n in (1, 2, 3)
     )

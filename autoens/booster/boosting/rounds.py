@@ -17,22 +17,24 @@ from autoens.booster.trees import Grown
 
 
 @kernel
-def boost(workspace: Workspace, share: int, first_tree: int, grown: Grown, losses: np.ndarray) -> None:
-    """As share 0, grow the trees that `grown` has room for, and fill in `losses[round, validation set]`.
+def boost(
+    workspace: Workspace, share: int, first_tree: int, grown: Grown, losses: np.ndarray, closes_rounds: bool
+) -> None:
+    """As share 0, grow the trees that `grown` has room for; with room for none, close the round before them.
 
-    Any other share helps. One kernel has both parts, so that the jobs are compiled once.
+    Any other share helps. One kernel has all these parts, so that the jobs are compiled once.
     """
     work = by_reference(workspace)
     if share > 0:
         serve(work, share)
         return
-    width, n_shares = work.leaf_values.shape[0], work.tree[0].n_shares
+    width, first_split = work.leaf_values.shape[0], 0
     trees_per_round = work.targets.scores.shape[0] // width
-    first_split = 0
+    if grown.n_splits.size == 0:
+        _close_round(work, losses[max(first_tree // trees_per_round - 1, 0)])
     for number in range(grown.n_splits.size):
         round_number, output = divmod(first_tree + number, trees_per_round)
-        if output == 0:
-            _begin_round(work, round_number)
+        _draw_rows(work, round_number)
         _begin_tree(work, first_tree + number, output)
         n_splits = grown.n_splits[number] = grow(work, grown.splits[first_split:])
         fit_leaves(work, n_splits + 1)
@@ -41,20 +43,23 @@ def boost(workspace: Workspace, share: int, first_tree: int, grown: Grown, losse
             for place in range(width):
                 grown.values[first_split + number + leaf, place] = work.leaf_values[place, leaf]
         first_split += n_splits
-        run(work, UPDATE, n_shares)
-        if output == trees_per_round - 1:
-            _end_round(work, losses[round_number])
+        run(work, UPDATE, work.tree[0].n_shares)
+        if closes_rounds and output == trees_per_round - 1:
+            _close_round(work, losses[round_number])
 
 
 @inlined
-def _begin_round(work: Any, round_number: int) -> None:
-    policy, n_shares = work.policy, work.tree[0].n_shares
-    if round_number == 0 and work.targets.loss == SOFTMAX:
-        run(work, NORMALISE, n_shares)
-    if round_number == 0 or (policy.row_share < 1 and round_number % policy.resample_every == 0):
-        work.tree[0].sample_key = mix(mix(policy.seed, -1), round_number)
-        run(work, DRAW, n_shares)
-        work.tree[0].n_sampled = work.rows.counts[:n_shares, 0].sum()
+def _draw_rows(work: Any, round_number: int) -> None:
+    """Unless the sample in hand is already this round's."""
+    policy, tree = work.policy, work.tree[0]
+    key = mix(
+        mix(policy.seed, -1),
+        round_number - round_number % policy.resample_every if policy.row_share < 1 else 0,
+    )
+    if key != tree.sample_key:
+        tree.sample_key = key
+        run(work, DRAW, tree.n_shares)
+        tree.n_sampled = work.rows.counts[: tree.n_shares, 0].sum()
 
 
 @inlined
@@ -106,8 +111,9 @@ def _share_bundles(table: Any, n_active: int, n_shares: int) -> None:
         spent += cost
 
 
-@inlined
-def _end_round(work: Any, losses: np.ndarray) -> None:
+@routine
+def _close_round(work: Any, losses: np.ndarray) -> None:
+    """Ready the scores for the next round, and total each validation set's loss."""
     targets, n_shares = work.targets, work.tree[0].n_shares
     if targets.loss == SOFTMAX:
         run(work, NORMALISE, n_shares)

@@ -69,11 +69,8 @@ def _search_leaf(
     work: Any, share: int, leaf: int, bundles: np.ndarray, found: Any, n_outputs: int, bounded: bool
 ) -> None:
     table, record, totals = work.table, work.leaves[leaf], work.histograms.totals[leaf]
-    members, first_member, usable = (
-        table.bundles.members,
-        table.bundles.first_member,
-        work.histograms.usable[share, record.slot],
-    )
+    members, first_member = table.bundles.members, table.bundles.first_member
+    usable = work.histograms.usable[share, record.slot]
     for number in bundles:
         for member in range(first_member[number], first_member[number + 1]):
             if not usable[member]:

@@ -6,7 +6,7 @@ rest, but add nothing to a histogram.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -175,6 +175,28 @@ def allocate(
         order=aligned_zeros((1,), ORDER),
         board=aligned_zeros((n_shares, _APART // 8), np.int64),
     )
+
+
+def another(work: Workspace) -> Workspace:
+    """A workspace that grows trees of its own on the same rows and scores."""
+
+    def blank(part: Any) -> Any:
+        return (
+            type(part)(*map(blank, part))
+            if isinstance(part, tuple)
+            else aligned_zeros(part.shape, part.dtype)
+        )
+
+    shared = {
+        "table": work.table._replace(
+            active=blank(work.table.active), first_active=blank(work.table.first_active)
+        ),
+        "targets": work.targets,
+        "policy": work.policy,
+        "gradients": blank(work.gradients)._replace(scales=work.gradients.scales),
+        "frontier": work.frontier._replace(heap=blank(work.frontier.heap)),
+    }
+    return Workspace(*(shared.get(name) or blank(getattr(work, name)) for name in work._fields))
 
 
 def _table(sets: Sequence[Labelled], settings: Settings, n_shares: int) -> Table:
