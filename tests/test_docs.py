@@ -19,6 +19,13 @@ def test_the_readme_in_python(tmp_path, monkeypatch):
     assert (names["probabilities"].argmax(axis=1) == names["y"]).mean() > 0.9
 
 
+def test_the_booster_page():
+    names = {}
+    exec(example("docs/booster.md", "python"), names)
+    assert (names["probabilities"].argmax(axis=1) == names["y_valid"]).mean() > 0.9
+    assert names["shap_values"].shape == (len(names["y_valid"]), 31)
+
+
 def test_the_experiment_file(tmp_path, monkeypatch, make_table):
     monkeypatch.chdir(tmp_path)
     X, y = make_table()

@@ -22,6 +22,7 @@ from autoens.search import Record, Search
 # What the search leaves for combining and saving.
 _RESERVE_SECONDS = 0.4
 _RESERVE_SHARE = 0.03
+_SAVED_BYTES_A_SECOND = 80e6  # written, flushed, and copied to MLflow
 _SHORTEST_COMBINING_SECONDS = 0.3
 _JACKKNIFE_PARTS = 20
 
@@ -53,6 +54,11 @@ def train(
 
 def _seconds_to_finish(problem: Problem, settings: Settings, workers: Workers, record: Record) -> float:
     seconds = _RESERVE_SECONDS + _RESERVE_SHARE * (settings.budget.seconds or 0)
+    # Large members tend to be near-copies of one another, so an ensemble seldom keeps more than one.
+    seconds += (
+        max((finalist.member.stored_bytes for finalist in record.finalists), default=0)
+        / _SAVED_BYTES_A_SECOND
+    )
     if problem.test is not None:  # each fold's model predicts each test row
         passes = len(problem.data.folds) * len(problem.test.matrix) / len(problem.data.validated)
         seconds += passes * sum(finalist.predict_seconds for finalist in record.finalists) / workers.count

@@ -1,6 +1,7 @@
 """A member of an ensemble: one learner with one setting, fitted once per fold."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -30,6 +31,10 @@ class Member:
         """The mean over folds, which errs less than any one of them and needs no refit."""
         return np.array([predict(each, view) for each in self.estimators], dtype=np.float64).mean(axis=0)
 
+    @cached_property
+    def stored_bytes(self) -> int:
+        return _array_bytes([estimator.to_state() for estimator in self.estimators])
+
     def to_state(self) -> dict[str, Any]:
         return vars(self.candidate) | {"estimators": [estimator.to_state() for estimator in self.estimators]}
 
@@ -38,6 +43,12 @@ class Member:
         candidate = Candidate(state["name"], state["kind"], state["params"], state["seed"])
         estimator_type = LEARNERS[candidate.kind].estimator_type(classify)
         return cls(candidate, tuple(map(estimator_type.from_state, state["estimators"])))
+
+
+def _array_bytes(state: Any) -> int:
+    if isinstance(state, dict | list):
+        return sum(map(_array_bytes, state.values() if isinstance(state, dict) else state))
+    return state.nbytes if isinstance(state, np.ndarray) else 0
 
 
 def predict(estimator: Any, view: Any) -> np.ndarray:
