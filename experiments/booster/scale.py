@@ -11,7 +11,7 @@ from experiments.booster.report import show_row
 from experiments.booster.tables import synthetic_table
 
 SHAPES = [(1_000_000, 32, 2, False), (1_000_000, 100, 1, False), (5_000_000, 10, 2, True)]
-_THREADS = 2
+_THREADS = 1  # a second thread helps large tables more than small ones, and would flatter the ratio
 
 
 def megabytes(field: str) -> float:

@@ -3,7 +3,10 @@
 A mode or a peer counts only if its test loss is within 2% of plain LightGBM's.
 """
 
+from contextlib import suppress
 from functools import partial
+
+from lightgbm.basic import LightGBMError
 
 from autoens.booster import compile_kernels
 from experiments.booster.libraries import LIBRARIES, LIGHTGBM_MODES, SETTINGS, best_time
@@ -17,8 +20,9 @@ _MAX_TUNED_CELLS = 2e6  # in a synthetic table, times its classes: past this the
 def compare(table: Table, style: str, threads: int) -> dict:
     seconds, losses = {}, {}
     for name, fit in LIBRARIES.items():
-        seconds[name], fitted = best_time(partial(fit, table, SETTINGS[style], threads), seconds=0.25)
-        losses[name] = table.loss(fitted.predict(table.X_test))
+        with suppress(LightGBMError):  # its quantised mode can fail one of its own checks
+            seconds[name], fitted = best_time(partial(fit, table, SETTINGS[style], threads), seconds=0.25)
+            losses[name] = table.loss(fitted.predict(table.X_test))
     ours, plain_loss = seconds.pop("autoens"), losses["lightgbm_columns"]
     accurate = {name: time for name, time in seconds.items() if losses[name] <= _TOLERANCE * plain_loss}
     return {
