@@ -7,6 +7,8 @@ defaults:
   - learners: default
   - search: tpe
   - ensemble: blend
+  - decision: default
+  - explain: default
   - executor: threads
   - tracking: mlflow
   - experiment: null
@@ -16,6 +18,7 @@ defaults:
 command: fit  # fit, or predict
 model: null   # predict: the model folder of a run
 output: null  # predict: the scored file to write
+trust: []     # import paths that a loaded model may use: those of your own estimators
 
 task: auto    # auto, binary, multiclass or regression
 metric: auto  # auto is roc_auc, log_loss or rmse, by task

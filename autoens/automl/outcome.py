@@ -2,37 +2,14 @@
 
 import json
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from autoens.automl.estimating import Scores
 from autoens.automl.problem import Problem
-from autoens.metrics import Estimate
 from autoens.model import Model
 from autoens.search import Record
-
-
-@dataclass(frozen=True)
-class Scores:
-    metric: str
-    estimate: Estimate  # from rows that neither fitted the members nor weighed them
-    baseline: float | None
-    gain: Estimate | None  # over the baseline, row for row; above zero is better for any metric
-    test: float | None
-    baseline_caveat: str = ""  # what the clock cost the baseline
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "metric": self.metric,
-            "estimate": self.estimate.value,
-            "interval": [self.estimate.low, self.estimate.high],
-            "baseline": self.baseline,
-            "baseline_caveat": self.baseline_caveat or None,
-            "gain": self.gain and self.gain.value,
-            "gain_interval": self.gain and [self.gain.low, self.gain.high],
-            "test": self.test,
-        }
 
 
 @dataclass(frozen=True)

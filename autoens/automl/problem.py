@@ -11,14 +11,16 @@ import numpy as np
 import pandas as pd
 
 from autoens.automl.tables import read
-from autoens.config.settings import DataSettings, Settings
+from autoens.config.data import DataSettings
+from autoens.config.settings import Settings
 from autoens.data import Schema, Target, select
-from autoens.data.folds import group_copies, make_folds
+from autoens.data.folds import Structure, group_copies
 from autoens.data.frames import as_frame, counted
-from autoens.ensemble.dataset import Dataset, Truth
+from autoens.data.truth import Truth
+from autoens.ensemble.dataset import Dataset
 from autoens.errors import ConfigError, DataError
 from autoens.events import Listener, Note
-from autoens.features import Matrix, Views
+from autoens.features import Table
 from autoens.metrics import Metric, choose_metric
 
 
@@ -27,7 +29,7 @@ class Labelled:
     """The rows of a table that have a target and a weight above zero."""
 
     positions: np.ndarray  # in the table
-    matrix: np.ndarray
+    table: Table
     truth: Truth
 
 
@@ -46,7 +48,7 @@ class Problem:
     def data_hash(self) -> str:
         truth = self.rows.truth
         digest = hashlib.sha256(repr((self.schema.features, self.target.classes)).encode())
-        for column in (*self.rows.matrix.T, truth.y, truth.shares):
+        for column in (*self.rows.table.matrix.values.T, truth.y, truth.shares):
             digest.update(column.tobytes())
         return digest.hexdigest()[:16]
 
@@ -117,7 +119,12 @@ def _label(source: _Source, schema: Schema, target: Target, listener: Listener) 
     # With a mean weight of one, penalties and leaf sizes mean what they do without weights.
     scaled = None if weights is None else weights[kept] / weights[kept].mean()
     truth = Truth(y[kept].astype(np.intp if target.classes else np.float64), scaled)
-    return Labelled(kept, matrix if len(kept) == len(matrix) else matrix[kept], truth)
+    table = (
+        Table(matrix, source.table)
+        if len(kept) == len(matrix)
+        else Table(matrix[kept], source.table.iloc[kept])
+    )
+    return Labelled(kept, table, truth)
 
 
 def _pose(
@@ -129,11 +136,12 @@ def _pose(
     listener: Listener,
 ) -> Problem:
     metric = choose_metric(settings.metric, target.task)
-    groups = group_copies(rows.matrix, settings.seed)
+    groups = group_copies(rows.table.matrix.values, settings.seed)
     if copies := len(groups) - len(np.unique(groups)):
         listener(Note(f"Each copy of a row shares the fold of its original: {counted(copies, 'row')}."))
-    folds = make_folds(rows.truth.strata, groups, settings.validation.folds, settings.seed)
-    data = Dataset(Views(Matrix(rows.matrix, schema.categorical)), rows.truth, folds)
+    rows.table.structure = Structure(groups)
+    folds = rows.table.structure.folds(rows.truth.strata, settings.validation.folds, settings.seed)
+    data = Dataset(rows.table, rows.truth, folds)
     if target.classes:
         _check_classes(data, target, listener)
     _tell(listener, _describe(data, schema, target, metric))

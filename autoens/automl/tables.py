@@ -2,7 +2,7 @@
 
 from sklearn import datasets
 
-from autoens.config.settings import DataSettings
+from autoens.config.data import DataSettings
 from autoens.data import RawTable, Schema, read_raw
 from autoens.errors import DataError, did_you_mean
 

@@ -11,6 +11,7 @@ from autoens.data import write_table
 from autoens.data.frames import counted
 from autoens.errors import ConfigError
 from autoens.execution import EXECUTORS, count_workers
+from autoens.features import Table
 from autoens.model import load
 
 
@@ -25,7 +26,7 @@ def predict(job: Job) -> None:
         raise ConfigError(f"output={output} would overwrite the table that it scores.")
     display = Display(settings, clock.elapsed)
     clock.load_kernels(display)
-    model = load(settings.model)
+    model = load(settings.model, settings.trust)
     if data.id:
         model = replace(model, ids=data.id)
     raw = read(data.path, data, model.schema)
@@ -33,6 +34,6 @@ def predict(job: Job) -> None:
     for note in (*raw.notes, *notes):
         display.say(note)
     with EXECUTORS[settings.executor.kind](count_workers(settings.n_jobs)) as workers:
-        predictions = model.predict_matrix(matrix, workers.pool.map)
+        predictions = model.predict_table(Table(matrix, raw.frame), workers.pool.map)
     write_table(model.tabulate(raw.frame, predictions), output)
     display.say(f"Wrote {counted(len(matrix), 'row')} to {output}")

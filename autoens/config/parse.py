@@ -10,9 +10,10 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from pydantic import TypeAdapter, ValidationError
 
+from autoens.config.learners import Range
 from autoens.config.loader import CONF, PRIMARY, Loader, plain_errors
 from autoens.config.overrides import quote_text
-from autoens.config.settings import Range, Settings
+from autoens.config.settings import Settings
 from autoens.errors import ConfigError, did_you_mean
 
 Tree = dict[str, Any]

@@ -1,38 +1,16 @@
 """The types and ranges of the settings. Their defaults, and what each means, are in `conf/`."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
-
-def _single(noun: str) -> BeforeValidator:
-    def check(value: Any) -> Any:
-        if isinstance(value, list | dict):
-            raise ValueError(f"should be {noun}, got {value}")
-        return value
-
-    return BeforeValidator(check)
-
-
-Scalar = Annotated[Any, _single("a single value")]
-Names = Annotated[
-    tuple[str, ...], BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
-]
-
-
-@dataclass(frozen=True)
-class DataSettings:
-    path: str | None
-    target: Annotated[str | None, _single("one column")]
-    test_path: str | None
-    id: Names
-    drop: Names
-    weight: str | None
-    header: bool | None
-    types: dict[str, str]
-    missing: Names
-    positive: Scalar
+from autoens.config.data import DataSettings, ValidationSettings
+from autoens.config.decision import DecisionSettings
+from autoens.config.ensembles import EnsembleSettings
+from autoens.config.explain import ExplainSettings
+from autoens.config.learners import LearnerSettings
+from autoens.config.values import Names
 
 
 @dataclass(frozen=True)
@@ -46,53 +24,12 @@ class Budget:
 
 
 @dataclass(frozen=True)
-class ValidationSettings:
-    folds: Annotated[int, Field(ge=2)]
-
-
-@dataclass(frozen=True)
-class Range:
-    low: Any
-    high: Any
-    log: bool = False
-
-    def __post_init__(self) -> None:
-        if not all(type(bound) in (int, float) for bound in (self.low, self.high)) or self.low > self.high:
-            raise ValueError(f"needs numbers in rising order, got low={self.low} and high={self.high}")
-        if self.log and self.low <= 0:
-            raise ValueError(f"is a log range and must lie above zero, got low={self.low}")
-
-
-@dataclass(frozen=True)
-class LearnerSettings:
-    kind: str
-    share: PositiveFloat
-    start: Annotated[tuple[dict[str, Scalar], ...], Field(min_length=1)]
-    # An entry's `search` is split into `ranges` and `choices`; its other keys are `fixed`.
-    ranges: dict[str, Range]
-    choices: dict[str, Annotated[tuple[Scalar, ...], Field(min_length=1)]]
-    fixed: dict[str, Scalar]
-
-
-@dataclass(frozen=True)
 class SearchSettings:
     sampler: Literal["tpe", "random"]
     prune: bool
     keep: PositiveInt
     patience: PositiveInt
     batch: PositiveInt
-
-
-@dataclass(frozen=True)
-class BlendSettings:
-    kind: Literal["blend"]
-    rounds: PositiveInt
-
-
-@dataclass(frozen=True)
-class StackSettings:
-    kind: Literal["stack"]
-    l2: NonNegativeFloat
 
 
 @dataclass(frozen=True)
@@ -112,9 +49,10 @@ class TrackingSettings:
 class Settings:
     __pydantic_config__ = {"extra": "forbid", "coerce_numbers_to_str": True, "allow_inf_nan": False}  # noqa: RUF012
 
-    command: Literal["fit", "predict"]
+    command: Literal["fit", "predict", "evaluate", "explain", "refit", "diagnose"]
     model: str | None
     output: str | None
+    trust: Names
     task: Literal["auto", "binary", "multiclass", "regression"]
     metric: str
     seed: Annotated[NonNegativeInt, Field(lt=2**32)]
@@ -125,7 +63,9 @@ class Settings:
     learners: Annotated[dict[str, LearnerSettings], Field(min_length=1)]
     baseline: LearnerSettings | None
     search: SearchSettings
-    ensemble: Annotated[BlendSettings | StackSettings, Field(discriminator="kind")]
+    ensemble: EnsembleSettings
+    decision: DecisionSettings
+    explain: ExplainSettings
     executor: ExecutorSettings
     tracking: TrackingSettings
 

@@ -6,7 +6,7 @@ At fit::
     schema = Schema.infer(raw.frame, aside=["churn"], ids=["customer"], drop=["comment"])
     labels = raw.frame[schema["churn"].name]
     target = Target.infer(labels, task="auto", positive=None, column=schema["churn"])
-    X, notes = schema.encode(raw.frame)               # float64; see schema.features, schema.categorical
+    X, notes = schema.encode(raw.frame)               # a Matrix, with a column for each of schema.features
     y = target.encode(labels)                         # float64: class indices or amounts, NaN if blank
 
 At predict::

@@ -74,6 +74,12 @@ class Column:
             self._note_percent(cells, values, notes)
         return self.without_sentinels(values.astype(float, copy=False))
 
+    def texts(self, cells: Cells) -> np.ndarray:
+        """Each row's free text; empty where it is blank."""
+        spelled = ["" if self.is_missing(value) else spell(value) for value in cells.values]
+        kept = ["" if fold(text) in BLANK_LEVELS else text for text in spelled]
+        return cells.spread(np.array(kept, dtype=object), blank="")
+
     def read_whole(self, cells: Cells) -> np.ndarray | None:
         """The values of a column that is typed already or plainly spelled; None for any other."""
         series, kind = cells.series, cells.series.dtype.kind

@@ -12,10 +12,24 @@ _EXCESS_OF_COPIES = 3
 _FEWEST_COPIES = 0.02
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Fold:
     train: np.ndarray
     valid: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Structure:
+    """How rows depend on each other, which every split of them must respect."""
+
+    groups: np.ndarray | None = None  # rows of one group stay together
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "Structure":
+        return Structure(None if self.groups is None else self.groups[rows])
+
+    def folds(self, strata: np.ndarray, count: int, seed: int) -> list[Fold]:
+        """Every fold trains on every stratum. Some rows may be validated by none."""
+        return make_folds(strata, np.arange(len(strata)) if self.groups is None else self.groups, count, seed)
 
 
 def make_folds(strata: np.ndarray, groups: np.ndarray, count: int, seed: int) -> list[Fold]:

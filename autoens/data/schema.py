@@ -14,17 +14,18 @@ from autoens.data.frames import are_positions, as_frame, counted, listing, locat
 from autoens.data.inference import infer_columns
 from autoens.data.levels import spell
 from autoens.data.limits import check_shape
+from autoens.data.matrix import Matrix
 from autoens.data.stored import dump, restore
 from autoens.errors import DataError, ModelError
 
 Types = Mapping[Any, str] | None
 
 SET_ASIDE = "target or validation"
-REASONS = {"dropped": "listed in data.drop", "empty": "no values", "id": "id", "text": "free text"}
+REASONS = {"dropped": "listed in data.drop", "empty": "no values", "id": "id"}
 
 
 class Encoded(NamedTuple):
-    matrix: np.ndarray
+    matrix: Matrix
     notes: tuple[str, ...]
 
 
@@ -77,7 +78,7 @@ class Schema:
         """The columns of the encoded matrix, in order."""
         return tuple(column for column in self.columns if not column.left_out)
 
-    @property
+    @cached_property
     def categorical(self) -> np.ndarray:
         """Marks the features that hold codes, from 0 to `len(levels) - 1`."""
         return np.array([column.role == "category" for column in self.features])
@@ -108,20 +109,27 @@ class Schema:
 
         matrix = np.empty((len(frame), len(features)), order="F")
         series = [values for _, values in frame.items()]
+        texts = {}
         for at, (column, position) in enumerate(zip(features, positions, strict=True)):
-            matrix[:, at] = column.encode(Cells(series[position]), notes)
+            cells = Cells(series[position])
+            if column.role == "text":
+                texts[at] = column.texts(cells)
+                matrix[:, at] = [len(text) or np.nan for text in texts[at]]
+            else:
+                matrix[:, at] = column.encode(cells, notes)
         infinite = np.isinf(matrix)
         for at in np.flatnonzero(infinite.any(axis=0)).tolist():
             where = place(frame.index, infinite[:, at])
             notes.append(f"Column {features[at].name!r} is infinite on {where}, which counts as blank.")
         matrix[infinite] = np.nan
-        return Encoded(matrix, tuple(notes))
+        dates = tuple(at for at, column in enumerate(features) if column.role == "date")
+        return Encoded(Matrix(matrix, self.categorical, dates, texts), tuple(notes))
 
     def values(self, table: Any, name: object) -> np.ndarray:
         """One column as floats, be it a feature or not. Ids and text become codes of equal cells."""
         frame, column = as_frame(table), self[name]
         cells = Cells(frame.iloc[:, locate([column.name], frame.columns)[0]])
-        if column.role in REASONS:
+        if column.role in (*REASONS, "text"):
             return cells.spread(pd.factorize(np.array(cells.values, dtype=object))[0])
         return column.encode(cells, [])
 

@@ -6,13 +6,15 @@ from typing import Self
 
 import numpy as np
 
+from autoens.data.truth import Truth
 from autoens.deadline import Deadline
-from autoens.ensemble.dataset import Truth
+from autoens.features import Table
 from autoens.metrics import Loss
+from autoens.storing import Stored
 
 
 @dataclass(frozen=True)
-class Blend:
+class Blend(Stored):
     """A weighted mean of the members' predictions."""
 
     weights: np.ndarray
@@ -35,6 +37,6 @@ class Blend:
         size = int(np.argmin(losses)) + 1
         return cls(np.bincount(picks[:size], minlength=len(predictions)) / size)
 
-    def __call__(self, predictions: Sequence[np.ndarray]) -> np.ndarray:
+    def __call__(self, predictions: Sequence[np.ndarray], table: Table | None = None) -> np.ndarray:
         blended = np.tensordot(self.weights, predictions, axes=1)
         return blended / blended.sum(axis=1, keepdims=True) if blended.ndim == 2 else blended

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from autoens.data.truth import Truth
 from autoens.ensemble.blend import Blend
-from autoens.ensemble.dataset import Dataset, Truth
+from autoens.ensemble.dataset import Dataset
 from autoens.ensemble.stack import Stack
 from autoens.execution import Workers
 
@@ -35,7 +36,7 @@ def combine(
         return combiner([each[held] for each in predictions])
 
     final = workers.pool.submit(fit, predictions, data.validated_truth)
-    nested = np.concatenate(list(workers.pool.map(predict_fold, range(len(data.folds)))))
+    nested = np.concatenate(list(workers.pool.map(predict_fold, np.unique(data.validated_fold))))
     combiner = final.result()
     # A stack that trusts no member still needs one, to give its output a shape.
     used = np.argsort(-combiner.weights, kind="stable")[: max(1, np.count_nonzero(combiner.weights))]

@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 
 from autoens.deadline import Deadline
+from autoens.ensemble.building import build
 from autoens.ensemble.dataset import Dataset
-from autoens.ensemble.member import Candidate, Member, predict
+from autoens.ensemble.member import Candidate, Member
 from autoens.events import Status
 from autoens.execution import Workers
-from autoens.learners import LEARNERS
+from autoens.features import Table
+from autoens.learners.members import fit_member, is_boosted, predict_member, was_hurried
 from autoens.metrics import Loss
 
 _FITTING_PART = 0.85  # of the time left; the rest is for predicting
@@ -74,7 +76,7 @@ class CrossFitter:
             if prune(fits[0].loss):
                 return CrossFit("pruned", seconds=fits[0].seconds)
             if limits.fewer_folds:
-                affordable = 1 if _hurried(fits[0].estimator) else allowance / fits[0].seconds
+                affordable = 1 if was_hurried(fits[0].estimator) else allowance / fits[0].seconds
                 count = int(np.clip(affordable, 1, count))
                 limits = replace(limits, fold_seconds=_OVERRUN * allowance / count)
             fits += self._run_folds(candidate, range(1, count), limits)
@@ -100,25 +102,19 @@ class CrossFitter:
         return [future.result() for future in futures]
 
     def _fit_fold(self, candidate: Candidate, index: int, limits: Limits) -> _FoldFit:
-        learner, fold, truth = LEARNERS[candidate.kind], self.data.folds[index], self.data.truth
-        view, train, valid = self.data.views[learner.view], truth[fold.train], truth[fold.valid]
+        train, valid = self.data.split(index)
         started = time.perf_counter()
         give_up = Deadline() if limits.required else Deadline(_OVERRUN * limits.fold_seconds, limits.deadline)
         if give_up.expired():
             raise TimeoutError
         seed = int(np.random.SeedSequence([candidate.seed, index]).generate_state(1)[0] >> 1)
-        estimator = learner.build(truth.classify, candidate.params, seed)
-        arguments = {"sample_weight": train.weight, "deadline": self._fit_deadline(index, limits)}
-        if learner.boosted:
-            weights = None if valid.weight is None else [valid.weight]
-            evaluation = {"eval_set": [(view[fold.valid], valid.y)], "eval_sample_weight": weights}
-            estimator.fit(view[fold.train], train.y, **arguments, **evaluation)
-            loss = float(np.min(estimator.validation_losses_))
-            return _FoldFit(estimator, None, loss, time.perf_counter() - started)
-        estimator.fit(view[fold.train], train.y, **arguments)
+        estimator = build(candidate.kind, candidate.params, train.truth.classify, seed)
+        fit_member(estimator, train, self._fit_deadline(index, limits), valid)
         fitted = time.perf_counter()
-        predictions = _predict_rows(estimator, view, fold.valid, give_up)
-        loss, now = self.loss(valid.y, predictions, valid.weight), time.perf_counter()
+        if is_boosted(estimator):
+            return _FoldFit(estimator, None, float(np.min(estimator.validation_losses_)), fitted - started)
+        predictions = _predict_rows(estimator, valid.table, give_up)
+        loss, now = self.loss(valid.truth.y, predictions, valid.truth.weight), time.perf_counter()
         return _FoldFit(estimator, predictions, loss, now - started, now - fitted)
 
     def _fit_deadline(self, index: int, limits: Limits) -> Deadline:
@@ -128,26 +124,22 @@ class CrossFitter:
         return Deadline(min(limits.fold_seconds, fair), within=limits.deadline)
 
     def _gather(self, candidate: Candidate, fits: list[_FoldFit], result: CrossFit) -> None:
-        started, learner = time.perf_counter(), LEARNERS[candidate.kind]
+        started = time.perf_counter()
         estimators = tuple(fit.estimator for fit in fits)
-        if learner.boosted:
+        if is_boosted(estimators[0]):
             result.rounds = _pool_rounds(estimators)
-        view = self.data.views[learner.view]
         parts = [
-            _predict_rows(fit.estimator, view, fold.valid, Deadline())
+            _predict_rows(fit.estimator, self.data.split(index)[1].table, Deadline())
             if fit.predictions is None
             else fit.predictions
-            for fit, fold in zip(fits, self.data.folds, strict=False)
+            for index, fit in enumerate(fits)
         ]
-        result.member, result.predictions = Member(candidate, estimators), np.concatenate(parts)
-        result.cut_short = any(map(_hurried, estimators))
+        result.member = Member(candidate, estimators, result.rounds)
+        result.predictions = self.data.out_of_fold(parts)
+        result.cut_short = any(map(was_hurried, estimators))
         late = time.perf_counter() - started
         result.seconds = late + sum(fit.seconds for fit in fits)
         result.predict_seconds = late + sum(fit.predict_seconds for fit in fits)
-
-
-def _hurried(estimator: Any) -> bool:
-    return getattr(estimator, "stopped_by_deadline_", False)
 
 
 def _pool_rounds(estimators: Sequence[Any]) -> int:
@@ -164,12 +156,12 @@ def _pool_rounds(estimators: Sequence[Any]) -> int:
     return rounds
 
 
-def _predict_rows(estimator: Any, view: Any, rows: np.ndarray, deadline: Deadline) -> np.ndarray:
+def _predict_rows(estimator: Any, table: Table, deadline: Deadline) -> np.ndarray:
     chunks = []
-    for start in range(0, len(rows), _CHUNK_ROWS):
+    for start in range(0, len(table), _CHUNK_ROWS):
         if start and deadline.expired():
             raise TimeoutError
-        chunks.append(predict(estimator, view[rows[start : start + _CHUNK_ROWS]]))
+        chunks.append(predict_member(estimator, table[start : start + _CHUNK_ROWS]))
     predictions = np.concatenate(chunks)
     if not np.isfinite(predictions).all():
         raise FloatingPointError("the predictions hold NaN or infinity")

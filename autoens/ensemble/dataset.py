@@ -1,49 +1,36 @@
 """What candidates are fitted on, and what combiners are fitted on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from autoens.data.folds import Fold
-from autoens.features import Views
+from autoens.data.truth import Truth
+from autoens.features import Examples, Table
 
 
-@dataclass(frozen=True)
-class Truth:
-    y: np.ndarray  # class codes as integers, or amounts as floats
-    weight: np.ndarray | None
-
-    @property
-    def classify(self) -> bool:
-        return self.y.dtype.kind == "i"
-
-    @property
-    def strata(self) -> np.ndarray:
-        """What a split should spread evenly: the classes."""
-        return self.y if self.classify else np.zeros(len(self.y), dtype=np.intp)
-
-    @property
-    def shares(self) -> np.ndarray:
-        """Each row's part of the total weight."""
-        weight = np.ones(len(self.y)) if self.weight is None else self.weight
-        return weight / weight.sum()
-
-    def __getitem__(self, rows: np.ndarray) -> "Truth":
-        return Truth(self.y[rows], None if self.weight is None else self.weight[rows])
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Dataset:
-    """Out-of-fold arrays hold the `validated` rows, fold after fold."""
+    """Out-of-fold arrays hold each of the `validated` rows once, in the order in which folds reach them."""
 
-    views: Views
+    table: Table
     truth: Truth
     folds: list[Fold]
 
     @cached_property
+    def examples(self) -> Examples:
+        return Examples(self.table, self.truth)
+
+    def split(self, index: int) -> tuple[Examples, Examples]:
+        """A fold's two sets of rows: always the same tables, so that candidates share their features."""
+        fold = self.folds[index]
+        return self.table.once(fold, lambda: (self.examples[fold.train], self.examples[fold.valid]))
+
+    @cached_property
     def validated(self) -> np.ndarray:
-        return np.concatenate([fold.valid for fold in self.folds])
+        return self._visits[self._first_visits]
 
     @cached_property
     def validated_truth(self) -> Truth:
@@ -51,4 +38,27 @@ class Dataset:
 
     @cached_property
     def validated_fold(self) -> np.ndarray:
-        return np.repeat(np.arange(len(self.folds)), [len(fold.valid) for fold in self.folds])
+        """The first fold that validates each row."""
+        sizes = [len(fold.valid) for fold in self.folds]
+        return np.repeat(np.arange(len(self.folds)), sizes)[self._first_visits]
+
+    def out_of_fold(self, parts: Sequence[np.ndarray]) -> np.ndarray:
+        """Join the predictions of the first folds. A row that repeats validate again gets its mean."""
+        joined = np.concatenate(parts)
+        if len(self._visits) == len(self.validated):
+            return joined
+        place = np.empty(len(self.truth), np.intp)
+        place[self.validated] = np.arange(len(self.validated))
+        places = place[self._visits[: len(joined)]]
+        visits = np.bincount(places)
+        sums = np.zeros((len(visits), *joined.shape[1:]))
+        np.add.at(sums, places, joined)
+        return (sums.T / visits).T.astype(joined.dtype)
+
+    @cached_property
+    def _visits(self) -> np.ndarray:
+        return np.concatenate([fold.valid for fold in self.folds])
+
+    @cached_property
+    def _first_visits(self) -> np.ndarray:
+        return np.sort(np.unique(self._visits, return_index=True)[1])

@@ -1,56 +1,35 @@
 """A member of an ensemble: one learner with one setting, fitted once per fold."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
 
-from autoens.learners import LEARNERS
+from autoens.features import Table
+from autoens.learners.members import predict_member
+from autoens.storing import Stored
 
 
 @dataclass(frozen=True)
-class Candidate:
+class Candidate(Stored):
     name: str
     kind: str
-    params: dict[str, Any]
+    params: dict[str, Any]  # JSON values; those of a nested learner have dotted names
     seed: int
 
 
-@dataclass(frozen=True)
-class Member:
+@dataclass(frozen=True, eq=False)
+class Member(Stored):
     candidate: Candidate
-    estimators: tuple[Any, ...]
+    estimators: Sequence[Any]  # one for each fold, or one that was refitted on all rows
+    rounds: int | None = None  # at which a boosted learner's folds stopped together
 
     @property
-    def view(self) -> str:
-        return LEARNERS[self.candidate.kind].view
+    def holds_rows(self) -> bool:
+        return any(estimator.holds_rows for estimator in self.estimators)
 
-    def predict(self, view: Any) -> np.ndarray:
+    def predict(self, table: Table) -> np.ndarray:
         """The mean over folds, which errs less than any one of them and needs no refit."""
-        return np.array([predict(each, view) for each in self.estimators], dtype=np.float64).mean(axis=0)
-
-    @cached_property
-    def stored_bytes(self) -> int:
-        return _array_bytes([estimator.to_state() for estimator in self.estimators])
-
-    def to_state(self) -> dict[str, Any]:
-        return vars(self.candidate) | {"estimators": [estimator.to_state() for estimator in self.estimators]}
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any], classify: bool) -> Self:
-        candidate = Candidate(state["name"], state["kind"], state["params"], state["seed"])
-        estimator_type = LEARNERS[candidate.kind].estimator_type(classify)
-        return cls(candidate, tuple(map(estimator_type.from_state, state["estimators"])))
-
-
-def _array_bytes(state: Any) -> int:
-    if isinstance(state, dict | list):
-        return sum(map(_array_bytes, state.values() if isinstance(state, dict) else state))
-    return state.nbytes if isinstance(state, np.ndarray) else 0
-
-
-def predict(estimator: Any, view: Any) -> np.ndarray:
-    """Probabilities from a classifier, numbers from a regressor."""
-    return estimator.predict_proba(view) if is_classifier(estimator) else estimator.predict(view)
+        total = sum(predict_member(each, table).astype(np.float64, copy=False) for each in self.estimators)
+        return np.asarray(total) / len(self.estimators)

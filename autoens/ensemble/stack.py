@@ -7,16 +7,18 @@ from typing import Self
 import numpy as np
 from scipy.special import softmax
 
+from autoens.data.truth import Truth
 from autoens.deadline import Deadline
-from autoens.ensemble.dataset import Truth
+from autoens.features import Table
 from autoens.learners.descent import descend, softmax_loss
 from autoens.metrics import Loss
+from autoens.storing import Stored
 
 _FLOOR = 1e-6  # a member that is sure and wrong must not have a veto
 
 
 @dataclass(frozen=True)
-class Stack:
+class Stack(Stored):
     """One coefficient per member, and one intercept per class.
 
     Classes are combined as log-probabilities, so the coefficients can also sharpen or soften them.
@@ -53,7 +55,7 @@ class Stack:
         weights, intercept = np.split(descend(objective, prior, deadline, bounds), [count])
         return cls(weights, scale * intercept + centre * (1 - weights.sum()))
 
-    def __call__(self, predictions: Sequence[np.ndarray]) -> np.ndarray:
+    def __call__(self, predictions: Sequence[np.ndarray], table: Table | None = None) -> np.ndarray:
         scores = np.tensordot(self.weights, _inputs(predictions), axes=1).T + self.intercept
         return softmax(scores, axis=1) if len(self.intercept) > 1 else scores[:, 0]
 

@@ -1,9 +1,6 @@
-"""Views: the table in the form that a learner wants, made once and shared by all folds.
+"""The table in the form that a learner wants."""
 
-No view reads the target, so sharing one leaks nothing.
-"""
+from autoens.features.scaler import Scaler
+from autoens.features.table import Encoder, Examples, Table
 
-from autoens.features.matrix import Matrix
-from autoens.features.views import ENCODERS, Encoder, Views
-
-__all__ = ["ENCODERS", "Encoder", "Matrix", "Views"]
+__all__ = ["Encoder", "Examples", "Scaler", "Table"]

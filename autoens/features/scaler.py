@@ -1,17 +1,20 @@
 """Dense, standardised columns, for learners that measure distances or fit coefficients."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+
+from autoens.data.matrix import Matrix
+from autoens.storing import Stored
 
 _CLIP = 5.0  # standard deviations: one wild value must not decide a prediction
 _MOST_LEVELS = 512  # one-hot columns, over all categories
 _SAMPLE_ROWS = 100_000
 
 
-@dataclass(frozen=True)
-class Scaler:
+@dataclass(frozen=True, eq=False)
+class Scaler(Stored):
     """Lays out the numbers, then a flag for each number that had blanks, then the commonest levels."""
 
     numbers: np.ndarray  # column indices
@@ -23,7 +26,8 @@ class Scaler:
     level_codes: np.ndarray
 
     @classmethod
-    def fit(cls, X: np.ndarray, categorical: np.ndarray) -> Self:
+    def fit(cls, matrix: Matrix) -> Self:
+        X, categorical = matrix.values, matrix.categorical
         if len(X) > _SAMPLE_ROWS:
             X = X[np.random.default_rng(0).choice(len(X), _SAMPLE_ROWS, replace=False)]
         blank = np.isnan(X)
@@ -39,20 +43,14 @@ class Scaler:
             *_commonest_levels(X, categorical),
         )
 
-    def transform(self, X: np.ndarray) -> np.ndarray:
+    def transform(self, matrix: Matrix) -> np.ndarray:
+        X = matrix.values
         values = X[:, self.numbers]
         values = np.where(np.isnan(values), self.medians, values)
         with np.errstate(invalid="ignore"):  # an infinite value in a constant column
             scaled = np.nan_to_num(np.clip((values - self.means) / self.scales, -_CLIP, _CLIP))
         levels = X[:, self.level_columns] == self.level_codes
         return np.hstack([scaled, np.isnan(X[:, self.flagged]), levels], dtype=np.float32)
-
-    def to_state(self) -> dict[str, Any]:
-        return dict(vars(self))
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Self:
-        return cls(**state)
 
 
 def _commonest_levels(X: np.ndarray, categorical: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,17 +1,11 @@
-"""The base learners, by the `kind` that names them in YAML."""
+"""The base learners. Each module registers its own, and defers any costly import until it fits or loads."""
 
-from autoens.booster import BoosterClassifier, BoosterRegressor, RandomForestClassifier, RandomForestRegressor
-from autoens.learners.learner import Learner
-from autoens.learners.lightgbm import LightGBMClassifier, LightGBMRegressor
-from autoens.learners.linear import LinearClassifier, LinearRegressor
-from autoens.learners.neighbours import NeighboursClassifier, NeighboursRegressor
+from importlib import import_module
+from pkgutil import iter_modules
 
-LEARNERS = {
-    "booster": Learner(BoosterClassifier, BoosterRegressor, view="bins", boosted=True),
-    "forest": Learner(RandomForestClassifier, RandomForestRegressor, view="bins"),
-    "knn": Learner(NeighboursClassifier, NeighboursRegressor, view="scaled"),
-    "lightgbm": Learner(LightGBMClassifier, LightGBMRegressor, view="matrix", boosted=True),
-    "linear": Learner(LinearClassifier, LinearRegressor, view="scaled"),
-}
+from autoens.learners.registry import LEARNERS, Learner
+
+for _module in iter_modules(__path__):
+    import_module(f"{__name__}.{_module.name}")
 
 __all__ = ["LEARNERS", "Learner"]

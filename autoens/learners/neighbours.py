@@ -1,14 +1,16 @@
 """k-nearest neighbours on the scaled view."""
 
+from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
-from sklearn.base import RegressorMixin
 from sklearn.utils._param_validation import Interval
 
 from autoens.deadline import Deadline
-from autoens.learners.learner import ProbabilityClassifier, StoredEstimator
+from autoens.features import Examples, Scaler, Table
+from autoens.learners.estimator import Classifier, Regressor, TableEstimator
+from autoens.learners.registry import register
 
 # Coordinates are rounded to whole steps. Distances are then exact in float32, in whatever order a
 # matrix product sums them, so a row has the same neighbours alone as in any batch.
@@ -18,40 +20,25 @@ _GROUP = 16  # points that one minimum stands for
 _PRIOR = 1e-3  # of each probability, so that no class is ever called impossible
 
 
-class _Neighbours(StoredEstimator):
+@dataclass(kw_only=True, repr=False, eq=False)
+class _Neighbours(TableEstimator):
+    n_neighbors: int = 5
+    power: float = 0.0
+    max_rows: int | None = None
+    random_state: int | None = None
+
+    holds_rows = True
     _parameter_constraints: ClassVar = {
         "n_neighbors": [Interval(Integral, 1, None, closed="left")],
         "power": [Interval(Real, 0, None, closed="left")],
         "max_rows": [Interval(Integral, 1, None, closed="left"), None],
     }
 
-    def __init__(
-        self,
-        n_neighbors: int = 5,
-        power: float = 0.0,
-        max_rows: int | None = None,
-        random_state: int | None = None,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.power = power
-        self.max_rows = max_rows
-        self.random_state = random_state
-
-    def fit(
-        self,
-        X: np.ndarray,
-        y: np.ndarray,
-        sample_weight: np.ndarray | None = None,
-        deadline: Deadline | None = None,
-    ) -> Self:
-        rows = np.random.default_rng(self.random_state).permutation(len(X))[: self.max_rows]
-        self.points_ = _on_grid(X[rows])
-        self.targets_ = self._encode(y)[rows]
-        self.weights_ = np.ones(len(rows)) if sample_weight is None else sample_weight[rows]
-        return self
-
-    def _encode(self, y: np.ndarray) -> np.ndarray:
-        return y
+    def _fit(self, train: Examples, held: Examples | None, deadline: Deadline) -> None:
+        kept = train[np.random.default_rng(self.random_state).permutation(len(train))[: self.max_rows]]
+        self.scaler_ = train.table.encoder(Scaler)
+        self.points_ = _on_grid(kept.table.view(self.scaler_))
+        self.targets_, self.weights_ = kept.truth.y, kept.truth.weight_or_ones
 
     def _votes(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The targets of each row's neighbours, and their shares of its vote."""
@@ -71,21 +58,17 @@ class _Neighbours(StoredEstimator):
         return self.targets_[nearest], votes / votes.sum(axis=1, keepdims=True)
 
 
-class NeighboursClassifier(ProbabilityClassifier, _Neighbours):
-    def _encode(self, y: np.ndarray) -> np.ndarray:
-        self.classes_, codes = np.unique(y, return_inverse=True)
-        return codes
-
-    def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        codes, shares = self._votes(X)
+class NeighboursClassifier(Classifier, _Neighbours):
+    def _predict(self, table: Table) -> np.ndarray:
+        codes, shares = self._votes(X := table.view(self.scaler_))
         proba = np.zeros((len(X), len(self.classes_)))
         np.add.at(proba, (np.arange(len(X))[:, None], codes), shares)
         return (1 - _PRIOR) * proba + _PRIOR / len(self.classes_)
 
 
-class NeighboursRegressor(RegressorMixin, _Neighbours):
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        targets, shares = self._votes(X)
+class NeighboursRegressor(Regressor, _Neighbours):
+    def _predict(self, table: Table) -> np.ndarray:
+        targets, shares = self._votes(table.view(self.scaler_))
         return (targets * shares).sum(axis=1)
 
 
@@ -106,3 +89,6 @@ def _first(values: np.ndarray, count: int) -> np.ndarray:
 
 def _on_grid(X: np.ndarray) -> np.ndarray:
     return np.rint(X * _STEPS_PER_UNIT).astype(np.float32)
+
+
+register("knn", NeighboursClassifier, NeighboursRegressor)

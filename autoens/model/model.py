@@ -9,20 +9,20 @@ import numpy as np
 import pandas as pd
 
 from autoens.data import Schema, Target, select
-from autoens.ensemble.combine import COMBINERS, Combiner
+from autoens.ensemble.combine import Combiner
 from autoens.ensemble.member import Member
 from autoens.errors import AutoensError
-from autoens.features import ENCODERS, Encoder
+from autoens.features import Table
+from autoens.storing import Stored
 
 _CHUNK_ROWS = 4096  # bounds the memory of views and members' predictions
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model:
+class Model(Stored):
     schema: Schema
     target: Target
     ids: tuple[str, ...]  # columns that a scored table repeats
-    encoders: dict[str, Encoder]
     members: tuple[Member, ...]
     combiner: Combiner
 
@@ -37,7 +37,7 @@ class Model:
 
     def predict(self, table: Any) -> np.ndarray:
         """The likeliest class, or the amount, of each row. Columns are matched by name."""
-        return self._decide(self._predict_table(table))
+        return self._decide(self._predict_raw(table))
 
     def predict_proba(self, table: Any) -> np.ndarray:
         """One column for each of `classes_`."""
@@ -45,15 +45,15 @@ class Model:
             raise AutoensError(
                 f"predict_proba needs classes, but the model predicts amounts of {self.target.name!r}."
             )
-        return self._predict_table(table)
+        return self._predict_raw(table)
 
-    def predict_matrix(
-        self, matrix: np.ndarray, mapper: Callable[..., Iterable[np.ndarray]] = map
-    ) -> np.ndarray:
+    def predict_table(self, table: Table, mapper: Callable[..., Iterable[np.ndarray]] = map) -> np.ndarray:
         """Probabilities or amounts for rows that the schema has encoded. `mapper` may be a pool's `map`."""
-        if len(matrix) == 0:
+        if len(table) == 0:
             return np.empty((0, len(self.target.classes)) if self.target.classes else 0)
-        chunks = [matrix[start : start + _CHUNK_ROWS] for start in range(0, len(matrix), _CHUNK_ROWS)]
+        if len(table) <= _CHUNK_ROWS:
+            return self._predict_chunk(table)
+        chunks = (table[start : start + _CHUNK_ROWS] for start in range(0, len(table), _CHUNK_ROWS))
         return np.concatenate(list(mapper(self._predict_chunk, chunks)))
 
     def tabulate(
@@ -66,15 +66,14 @@ class Model:
         ids = ids.rename(columns=lambda name: f"id_{name}" if name in columns else str(name))
         return pd.concat([ids, pd.DataFrame(columns)], axis=1)
 
-    def _predict_table(self, table: Any) -> np.ndarray:
+    def _predict_raw(self, table: Any) -> np.ndarray:
         matrix, notes = self.schema.encode(table)
         for note in notes:
             warnings.warn(note, stacklevel=3)
-        return self.predict_matrix(matrix)
+        return self.predict_table(Table(matrix, table))
 
-    def _predict_chunk(self, matrix: np.ndarray) -> np.ndarray:
-        views = {name: encoder.transform(matrix) for name, encoder in self.encoders.items()}
-        return self.combiner([member.predict(views[member.view]) for member in self.members])
+    def _predict_chunk(self, table: Table) -> np.ndarray:
+        return self.combiner([member.predict(table) for member in self.members], table)
 
     def _decide(self, predictions: np.ndarray) -> np.ndarray:
         return self.target.decode(predictions.argmax(axis=1) if self.target.classes else predictions)
@@ -83,24 +82,11 @@ class Model:
         return f"Model({self.target.task} {self.target.name!r}, members={list(self.weights)})"
 
     def to_state(self) -> dict[str, Any]:
-        kind = next(kind for kind, combiner in COMBINERS.items() if isinstance(self.combiner, combiner))
-        return {
-            "target": self.target.to_json(),
-            "schema": self.schema.to_json(),
-            "ids": list(self.ids),
-            "combiner": {"kind": kind} | vars(self.combiner),
-            "encoders": {name: encoder.to_state() for name, encoder in self.encoders.items()},
-            "members": [member.to_state() for member in self.members],
-        }
+        return super().to_state() | {"target": self.target.to_json(), "schema": self.schema.to_json()}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        target, combiner = Target.from_json(state["target"]), dict(state["combiner"])
         return cls(
-            Schema.from_json(state["schema"]),
-            target,
-            tuple(state["ids"]),
-            {name: ENCODERS[name].from_state(encoder) for name, encoder in state["encoders"].items()},
-            tuple(Member.from_state(member, classify=bool(target.classes)) for member in state["members"]),
-            COMBINERS[combiner.pop("kind")](**combiner),
+            **state
+            | {"target": Target.from_json(state["target"]), "schema": Schema.from_json(state["schema"])}
         )

@@ -1,11 +1,13 @@
 """What a search leaves behind: a line for every trial, and the models and predictions of the best."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from autoens.ensemble.member import Member
 from autoens.events import TrialFinished
+from autoens.storing import stored_bytes
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,10 @@ class Finalist:
     error: float
     predict_seconds: float  # for each fold's model to predict its own validation rows
     is_start: bool
+
+    @cached_property
+    def stored_bytes(self) -> int:
+        return stored_bytes(self.member)
 
 
 @dataclass

@@ -5,7 +5,8 @@ from typing import Any
 
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
-from autoens.config.settings import LearnerSettings, Range, Settings
+from autoens.config.learners import LearnerSettings, Range
+from autoens.config.settings import Settings
 from autoens.errors import ConfigError, did_you_mean
 from autoens.learners import LEARNERS
 
@@ -36,13 +37,14 @@ def check_learners(settings: Settings) -> None:
     entries = {f"learners.{name}": learner for name, learner in settings.learners.items()}
     for key, entry in (entries | ({"baseline": settings.baseline} if settings.baseline else {})).items():
         learner = LEARNERS[entry.kind]
-        known = learner.parameter_names()
+        known = learner.parameter_names() | {"features", "target"}
         for name, value in _declared_values(entry):
             if name not in known:
                 hint = did_you_mean(name, [*known, "search", "start", "share"])
                 raise ConfigError(f"{key}: {entry.kind} has no parameter {name!r}.{hint}")
             try:
-                learner.check({name: value})
+                for classify in (True, False):
+                    learner.build(classify, {name: value}, seed=0)._validate_params()
             except ValueError as error:
                 raise ConfigError(f"{key}: {error}") from error
 

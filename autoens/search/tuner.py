@@ -7,9 +7,9 @@ from typing import Any
 import optuna
 from optuna.trial import TrialState
 
-from autoens.config.settings import LearnerSettings, SearchSettings
+from autoens.config.learners import LearnerSettings
+from autoens.config.settings import SearchSettings
 from autoens.ensemble.crossfit import CrossFit
-from autoens.learners import LEARNERS
 from autoens.search.space import distributions, starting_points
 
 _RANDOM_TRIALS = 6  # before TPE has enough to model
@@ -95,7 +95,7 @@ class Tuner:
             return
         self._study.tell(proposal.trial, error)
         rate = result.member.candidate.params.get("learning_rate")
-        if rate and LEARNERS[self.learner.kind].boosted:
+        if rate and result.rounds:
             self._paces.append(result.seconds * rate * (_UNCONVERGED if result.cut_short else 1))
 
 

@@ -150,7 +150,7 @@ def test_the_user_can_settle_the_header(read):
 def test_one_headerless_row_is_scored_without_its_target(saved):
     schema = Schema.infer(read_raw(saved(BODY)).frame, aside=[1])
     raw = read_raw(saved("012,7.25,4\n"), schema=schema)
-    assert schema.encode(raw.frame).matrix.tolist() == [[1, 7.25, 4]]
+    assert schema.encode(raw.frame).matrix.values.tolist() == [[1, 7.25, 4]]
 
 
 def test_a_workbook_gives_its_largest_sheet_without_title_or_footer(tmp_path):

@@ -120,7 +120,7 @@ def test_a_column_in_doubt_follows_its_neighbours_and_says_so():
         litres=["25.461", "8.972"], heat=["27,3", "9,5"], a=["01/02/2024"] * 2, b=["13/02/2024"] * 2
     )
     schema = Schema.infer(frame)
-    assert schema.encode(frame).matrix[0, :3].tolist() == [25461, 27.3, *days("2024-02-01")]
+    assert schema.encode(frame).matrix.values[0, :3].tolist() == [25461, 27.3, *days("2024-02-01")]
     assert ["number_point" in schema.notes[0], "date_mdy" in schema.notes[1]] == [True, True]
 
 

@@ -68,7 +68,7 @@ def test_any_locale_gives_the_values_that_were_written(
 
     frame = read_raw(saved((title + buffer.getvalue()).encode(encoding))).frame
     expected = [[cents / 100, (day - date(1970, 1, 1)).days] for cents, day, _ in rows]
-    assert Schema.infer(frame).encode(frame).matrix[:, :2].tolist() == expected
+    assert Schema.infer(frame).encode(frame).matrix.values[:, :2].tolist() == expected
     assert frame["note"].tolist() == [note for *_, note in rows]
 
 
@@ -78,10 +78,10 @@ def test_a_row_that_is_scored_alone_and_in_a_batch_gets_the_same_value(train, ne
     batch = pd.DataFrame({"x": train + new}, dtype="str")
     with suppress(DataError):
         schema = Schema.infer(batch[: len(train)])
-        together = schema.encode(batch).matrix
+        together = schema.encode(batch).matrix.values
         for row in range(len(batch)):
             with suppress(DataError):
-                assert_array_equal(schema.encode(batch.iloc[[row]]).matrix[0], together[row])
+                assert_array_equal(schema.encode(batch.iloc[[row]]).matrix.values[0], together[row])
 
 
 @seeded
@@ -92,7 +92,7 @@ def test_row_order_does_not_change_what_a_column_means(cells):
             schema = Schema.infer(frame)
         except DataError:
             return None
-        return schema.encode(frame.sort_index()).matrix  # What was fitted can always be encoded.
+        return schema.encode(frame.sort_index()).matrix.values  # What was fitted can always be encoded.
 
     frame = pd.DataFrame({"x": cells}, dtype="str")
     assert_array_equal(encoded(frame), encoded(frame[::-1]))

@@ -42,8 +42,8 @@ SCHEMA = Schema.infer(TRAIN)
 def test_every_kind_of_table_fits_and_encodes_alike(table):
     schema = Schema.infer(table)
     assert schema.categorical.tolist() == [True, False, False, False, False]
-    assert_array_equal(schema.encode(table).matrix, MATRIX)
-    assert_array_equal(SCHEMA.encode(table).matrix, MATRIX)
+    assert_array_equal(schema.encode(table).matrix.values, MATRIX)
+    assert_array_equal(SCHEMA.encode(table).matrix.values, MATRIX)
 
 
 def test_another_spelling_gives_the_same_numbers():
@@ -55,18 +55,18 @@ def test_another_spelling_gives_the_same_numbers():
         "active": ["yes", "0", "TRUE"],
     }
     train = pd.DataFrame(respelled).assign(visits=["1", "2", "3,000"])
-    assert_array_equal(SCHEMA.encode(train).matrix, MATRIX)
-    assert_array_equal(SCHEMA.encode(train.assign(visits=["1.0", "2.0", "3000.0"])).matrix, MATRIX)
+    assert_array_equal(SCHEMA.encode(train).matrix.values, MATRIX)
+    assert_array_equal(SCHEMA.encode(train.assign(visits=["1.0", "2.0", "3000.0"])).matrix.values, MATRIX)
 
 
 def test_codes_are_found_after_a_spreadsheet_has_eaten_their_zeros():
     schema = Schema.infer(pd.DataFrame({"zip": ["01234", "01234", "00501"]}))
-    assert schema.encode(pd.DataFrame({"zip": [501.0, 1234.0]})).matrix.tolist() == [[1], [0]]
+    assert schema.encode(pd.DataFrame({"zip": [501.0, 1234.0]})).matrix.values.tolist() == [[1], [0]]
 
 
 def test_columns_are_matched_by_name():
     shuffled = TRAIN[TRAIN.columns[::-1]].assign(extra="x").rename(columns={"sex": " SEX"})
-    assert_array_equal(SCHEMA.encode(shuffled).matrix, MATRIX)
+    assert_array_equal(SCHEMA.encode(shuffled).matrix.values, MATRIX)
     with pytest.raises(DataError, match=r"no column 'visits'\. Did you mean 'visit'"):
         SCHEMA.encode(TRAIN.rename(columns={"visits": "visit"}))
     with pytest.raises(DataError, match="4 columns to match by position; the model expects 5"):
@@ -78,7 +78,7 @@ def test_any_name_works_and_is_kept():
     frame = pd.DataFrame([range(7), range(1, 8)], columns=names)
     schema = Schema.infer(frame)
     assert schema.names == tuple(map(str, names))
-    assert_array_equal(schema.encode(frame[names[::-1]]).matrix, frame)
+    assert_array_equal(schema.encode(frame[names[::-1]]).matrix.values, frame)
     assert select(frame, ["0"]).squeeze().tolist() == [5, 6]
 
 
@@ -100,21 +100,21 @@ def test_an_unreadable_value_is_refused_until_it_is_declared_blank(name, cell):
     new = TRAIN.iloc[[1]].assign(**{name: cell})
     with pytest.raises(DataError, match=f"'{name}' holds .* '{cell}' on row 1.*data.missing"):
         SCHEMA.encode(new)
-    assert np.isnan(SCHEMA.encode(new, missing=[cell]).matrix).sum() == 1
+    assert np.isnan(SCHEMA.encode(new, missing=[cell]).matrix.values).sum() == 1
 
 
 def test_a_spelling_that_training_never_showed_is_not_guessed():
     new = TRAIN.iloc[:1].assign(day="01/02/1970")
     with pytest.raises(DataError, match="date_dmy"):
         SCHEMA.encode(new)
-    assert SCHEMA.encode(new, types={"day": "date_dmy"}).matrix[0, 3] == 31
+    assert SCHEMA.encode(new, types={"day": "date_dmy"}).matrix.values[0, 3] == 31
     with pytest.raises(DataError, match="fitted as date"):
         SCHEMA.encode(new, types={"day": "category"})
 
 
 def test_the_stored_style_reads_one_row_and_a_contrary_file_is_refused():
     schema = Schema.infer(pd.DataFrame({"day": ["13/01/1970"], "sum": ["1.234,5"]}))
-    assert schema.encode([{"day": "01/02/1970", "sum": "1.250"}]).matrix.tolist() == [[31, 1250]]
+    assert schema.encode([{"day": "01/02/1970", "sum": "1.250"}]).matrix.values.tolist() == [[31, 1250]]
     with pytest.raises(DataError, match="'01/13/1970' on row 1 can only be read with month first"):
         schema.encode(pd.DataFrame({"day": ["01/02/1970", "01/13/1970"], "sum": 1}))
 
@@ -132,7 +132,7 @@ def test_columns_left_out_are_counted_and_not_needed_later():
         "Left out 1 column (no values): 'nothing'.",
         "Left out 1 column (id): 'key'.",
     )
-    assert_array_equal(schema.encode(TRAIN[["sex", "visits", "spend"]]).matrix, MATRIX[:, :3])
+    assert_array_equal(schema.encode(TRAIN[["sex", "visits", "spend"]]).matrix.values, MATRIX[:, :3])
     assert schema.values(frame, "active").tolist() == [1, 0, 1]
 
 

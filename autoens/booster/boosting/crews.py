@@ -1,7 +1,7 @@
 """The two ways in which threads grow trees. Both give the model that one thread would."""
 
 import threading
-import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -41,7 +41,8 @@ class _Hand:
 class SharingTrees:
     """All threads work on each tree. Helpers watch the board while that pays, and otherwise sleep."""
 
-    def __init__(self, work: Workspace, losses: np.ndarray) -> None:
+    def __init__(self, work: Workspace, losses: np.ndarray, clock: Callable[[], float]) -> None:
+        self._clock = clock
         self._hand, self._board, self._pace = _Hand(work, losses), work.board, Pace(len(work.board))
         self._hand.close_round(0)
         self._employed, self._closed = threading.Event(), False
@@ -57,9 +58,9 @@ class SharingTrees:
         self._hand.work.tree["n_shares"] = batch.n_threads
         self._board[:, 0] = IDLE if batch.n_threads > 1 else DISMISSED
         (self._employed.set if batch.n_threads > 1 else self._employed.clear)()
-        began = time.perf_counter()
+        began = self._clock()
         grown = self._hand.grow(first, batch.n_trees, closes_rounds=True)
-        self._pace.record(batch, time.perf_counter() - began)
+        self._pace.record(batch, self._clock() - began)
         return [grown.to_trees(len(self._hand.work.targets.scores))]
 
     def _help(self, share: int) -> None:

@@ -39,7 +39,7 @@ def train(sets: Sequence[Labelled], loss: Loss, settings: Settings, deadline: De
     losses = np.empty((settings.n_estimators, len(sets) - 1))
     per_round = 1 if settings.vector_leaves else loss.n_outputs
     parts, n_grown, n_wanted = [], 0, settings.n_estimators * per_round
-    with closing(_crew(sets, start, loss, settings, losses)) as crew:
+    with closing(_crew(sets, start, loss, settings, losses, deadline)) as crew:
         while n_grown < per_round or (n_grown < n_wanted and not deadline.expired()):
             for part in crew.grow(n_grown, n_wanted - n_grown):
                 parts.append(part)
@@ -54,7 +54,12 @@ def train(sets: Sequence[Labelled], loss: Loss, settings: Settings, deadline: De
 
 
 def _crew(
-    sets: Sequence[Labelled], start: np.ndarray, loss: Loss, settings: Settings, losses: np.ndarray
+    sets: Sequence[Labelled],
+    start: np.ndarray,
+    loss: Loss,
+    settings: Settings,
+    losses: np.ndarray,
+    deadline: Deadline,
 ) -> SharingClasses | SharingTrees:
     bins, n_threads = sets[0].bins, settings.n_threads
     cells = bins.codes.size + 8 * int(bins.binner.n_codes.sum())
@@ -62,7 +67,7 @@ def _crew(
     if enough_classes and cells * loss.n_outputs >= n_threads * _ROUND_CELLS_PER_THREAD:
         return SharingClasses(allocate(sets, start, loss, settings, 1), losses, n_threads)
     n_shares = max(min(n_threads, cells // _TREE_CELLS_PER_THREAD), 1)
-    return SharingTrees(allocate(sets, start, loss, settings, n_shares), losses)
+    return SharingTrees(allocate(sets, start, loss, settings, n_shares), losses, deadline.clock)
 
 
 def _rounds_wanted(losses: np.ndarray, settings: Settings) -> int:

@@ -18,13 +18,16 @@ from autoens.booster.state import State, require
 from autoens.booster.trees import Trees
 from autoens.deadline import Deadline
 from autoens.errors import ConfigError, DataError, ModelError
+from autoens.storing import Stored
 
 
-class TreeEstimator(BaseEstimator):
+class TreeEstimator(Stored, BaseEstimator):
     """Subclasses are dataclasses, whose fields are their parameters."""
 
     trees_: Trees
     classes_: np.ndarray
+
+    boosted = holds_rows = isolated = False  # see `TableEstimator`
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -130,10 +133,13 @@ class TreeEstimator(BaseEstimator):
         return row_weights(weight * by_class[places], len(weight))
 
     def to_state(self) -> State:
-        """The fitted model as JSON values and arrays."""
-        state = {"trees": self._fitted_trees().to_state(), "binner": self.binner_.to_state()}
+        """The model as JSON values and arrays. An ensemble also stores its unfitted template."""
+        parameters = {"parameters": {name: _to_json(value) for name, value in self._parameters().items()}}
+        return parameters | self._fitted_state() if self.__sklearn_is_fitted__() else parameters
+
+    def _fitted_state(self) -> State:
+        state = {"trees": self.trees_.to_state(), "binner": self.binner_.to_state()}
         state["features"] = self.features_.to_state()
-        state["parameters"] = {name: _to_json(value) for name, value in self._parameters().items()}
         if hasattr(self, "classes_"):
             state["classes"] = {"labels": self.classes_.tolist(), "dtype": self.classes_.dtype.str}
         return state
@@ -142,7 +148,8 @@ class TreeEstimator(BaseEstimator):
     def from_state(cls, state: State) -> Self:
         try:
             model = cls(**{name: _from_json(value) for name, value in state["parameters"].items()})
-            model._restore(state)
+            if len(state) > 1:
+                model._restore(state)
         except ModelError:
             raise
         except (AttributeError, KeyError, TypeError, ValueError) as error:

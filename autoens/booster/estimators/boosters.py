@@ -51,6 +51,8 @@ class _Booster(TreeEstimator):
     random_state: int | np.random.RandomState | None = None
     n_jobs: int | None = None
 
+    boosted = True
+
     def fit(
         self,
         X: Any,
@@ -185,9 +187,9 @@ class _Booster(TreeEstimator):
             add_trees(self.trees_, bins, scores, range(first, first + step), self._n_threads)
             yield self.loss_.predictions(scores.copy())
 
-    def to_state(self) -> State:
+    def _fitted_state(self) -> State:
         trees = self._trees_in_use().to_state()
-        return super().to_state() | {"trees": trees, "start": self.start_, "loss": self.loss_.kind}
+        return super()._fitted_state() | {"trees": trees, "start": self.start_, "loss": self.loss_.kind}
 
     def _restore(self, state: State) -> None:
         super()._restore(state)

@@ -12,6 +12,7 @@ from sklearn.utils import check_array
 from autoens.booster.binning import as_floats
 from autoens.booster.state import State
 from autoens.errors import ConfigError, DataError, did_you_mean
+from autoens.storing import Stored
 
 _UNSEEN = -1.0
 _NUMBERS = {"integer", "integer-na", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
@@ -19,7 +20,7 @@ _LEVELS = {"string", "mixed", "mixed-integer", "interval"}
 
 
 @dataclass(frozen=True)
-class Features:
+class Features(Stored):
     """What a frame's columns meant at fit, so that later frames are read the same way."""
 
     names: list[Any] | None = None

@@ -1,0 +1,164 @@
+"""Fitted objects as data: a JSON tree, and one flat array for each type of number.
+
+In the tree, a mapping whose key begins with `$` stands for something that JSON lacks:
+
+    {"$array": dtype, "start", "shape", "order"}   a stretch of that dtype's flat array
+    {"$object": number}                            an earlier entry of `objects`, each a type and a state
+    {"$pairs": [[key, value], ...]}                a mapping whose keys are not plain text
+    {"$labels": [...]}                             an array of Python values
+    {"$skops": bytes, "type": import path}         an object of another library
+
+Whatever is shared in memory, such as an encoder, is stored once and shared again when read.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from autoens.errors import ModelError
+
+
+class Stored:
+    """A class that a model may hold. Reading finds it by its bare name, and never imports anything.
+
+    By default the state is every attribute that does not begin with `_`. A class that hands stored
+    indices to a kernel must check them in `from_state`.
+    """
+
+    types: ClassVar[dict[str, type["Stored"]]] = {}
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if cls.__module__.startswith("autoens.") and not cls.__name__.startswith("_"):
+            if (known := Stored.types.get(cls.__name__, cls)).__module__ != cls.__module__:
+                raise TypeError(f"{cls.__name__} already names a stored class in {known.__module__}.")
+            Stored.types[cls.__name__] = cls
+
+    def to_state(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        restored = cls.__new__(cls)
+        vars(restored).update({name: value for name, value in state.items() if not name.startswith("_")})
+        return restored
+
+
+class Packed(NamedTuple):
+    tree: dict[str, Any]  # `root` and `objects`
+    arrays: Mapping[str, np.ndarray]
+
+
+def pack(value: Any) -> Packed:
+    packer = _Packer()
+    root = packer.pack(value)
+    arrays = {_member_name(dtype): np.concatenate(parts) for dtype, parts in packer.parts.items()}
+    return Packed({"root": root, "objects": packer.objects}, arrays)
+
+
+def stored_bytes(value: Any) -> int:
+    """The size of a value's arrays, without copying them."""
+    packer = _Packer()
+    packer.pack(value)
+    return sum(part.nbytes for parts in packer.parts.values() for part in parts)
+
+
+def unpack(packed: Packed, trust: Collection[str] = ()) -> Any:
+    """`trust` lists the import paths, of classes or of whole packages, that foreign objects may use."""
+    unpacker = _Unpacker(packed.arrays, trust)
+    for entry in packed.tree["objects"]:
+        unpacker.objects.append(Stored.types[entry["type"]].from_state(unpacker.unpack(entry["state"])))
+    return unpacker.unpack(packed.tree["root"])
+
+
+class _Packer:
+    def __init__(self) -> None:
+        self.objects: list[dict[str, Any]] = []
+        self.parts: dict[str, list[np.ndarray]] = defaultdict(list)
+        self._lengths: dict[str, int] = defaultdict(int)
+        self._seen: dict[int, tuple[Any, Any]] = {}  # holds each value, so that its id is not reused
+
+    def pack(self, value: Any) -> Any:
+        if isinstance(value, np.generic):
+            return value.item()
+        if value is None or isinstance(value, str | int | float):
+            return value
+        if isinstance(value, list | tuple):
+            return [self.pack(item) for item in value]
+        if isinstance(value, Mapping):
+            if all(isinstance(key, str) and not key.startswith("$") for key in value):
+                return {key: self.pack(item) for key, item in value.items()}
+            return {"$pairs": self.pack(list(value.items()))}
+        if isinstance(value, np.random.RandomState):
+            return None
+        if id(value) not in self._seen:
+            self._seen[id(value)] = value, self._pack_once(value)
+        return self._seen[id(value)][1]
+
+    def _pack_once(self, value: Any) -> dict[str, Any]:
+        if isinstance(value, np.ndarray):
+            return (
+                {"$labels": self.pack(value.tolist())} if value.dtype.hasobject else self._pack_array(value)
+            )
+        if Stored.types.get(type(value).__name__) is type(value):
+            state = self.pack(value.to_state())
+            self.objects.append({"type": type(value).__name__, "state": state})
+            return {"$object": len(self.objects) - 1}
+        import skops.io
+
+        kind = value if callable(value) and hasattr(value, "__qualname__") else type(value)
+        stored = self.pack(np.frombuffer(skops.io.dumps(value), np.uint8))
+        return {"$skops": stored, "type": f"{kind.__module__}.{kind.__qualname__}"}
+
+    def _pack_array(self, array: np.ndarray) -> dict[str, Any]:
+        dtype, by_columns = array.dtype.str, array.flags.f_contiguous and not array.flags.c_contiguous
+        start = self._lengths[dtype]
+        self.parts[dtype].append((array.T if by_columns else array).ravel())
+        self._lengths[dtype] += array.size
+        return {"$array": dtype, "start": start, "shape": array.shape, "order": "F" if by_columns else "C"}
+
+
+class _Unpacker:
+    def __init__(self, arrays: Mapping[str, np.ndarray], trust: Collection[str]) -> None:
+        self.objects: list[Stored] = []
+        self._arrays, self._trust = arrays, [trust] if isinstance(trust, str) else trust
+
+    def unpack(self, node: Any) -> Any:
+        if isinstance(node, list):
+            return [self.unpack(item) for item in node]
+        if not isinstance(node, dict):
+            return node
+        if "$array" in node:
+            flat = self._arrays[_member_name(node["$array"])][node["start"] :]
+            return flat[: math.prod(node["shape"])].reshape(node["shape"], order=node["order"])
+        if "$object" in node:
+            return self.objects[node["$object"]]
+        if "$pairs" in node:
+            return dict(self.unpack(node["$pairs"]))
+        if "$labels" in node:
+            return np.array(self.unpack(node["$labels"]), dtype=object)
+        if "$skops" in node:
+            return self._unpack_foreign(self.unpack(node["$skops"]).tobytes(), node["type"])
+        return {key: self.unpack(item) for key, item in node.items()}
+
+    def _unpack_foreign(self, stored: bytes, declared: str) -> Any:
+        import skops.io
+
+        needed = sorted({declared, *skops.io.get_untrusted_types(data=stored)})
+        if refused := [path for path in needed if not self._trusts(path)]:
+            raise ModelError(
+                f"The model uses {', '.join(refused)}, which loading would import and run. "
+                f"If you trust that code, add trust=[{','.join(refused)}]."
+            )
+        return skops.io.loads(stored, trusted=needed)
+
+    def _trusts(self, path: str) -> bool:
+        return any(f"{path}.".startswith(f"{trusted}.") for trusted in self._trust)
+
+
+def _member_name(dtype: str) -> str:
+    """Without the sign of the byte order, which a file's name cannot hold. The file's header has it."""
+    return dtype[1:]

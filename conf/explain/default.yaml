@@ -1,0 +1,1 @@
+reasons: 3
