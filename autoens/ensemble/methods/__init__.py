@@ -1,0 +1,1 @@
+"""Bagging, AdaBoost, voting and stacking, as scikit-learn estimators."""
