@@ -1,0 +1,215 @@
+"""The net as scikit-learn estimators."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.utils import check_random_state
+from sklearn.utils._param_validation import Interval, StrOptions
+
+from autoens.booster.native.memory import round_up
+from autoens.data.truth import Truth
+from autoens.deadline import Deadline
+from autoens.errors import ConfigError
+from autoens.features import Examples, Table
+from autoens.learners.estimator import Classifier, Regressor, TableEstimator
+from autoens.learners.net.encoder import NetEncoder
+from autoens.learners.net.kernels import score
+from autoens.learners.net.matrices import TILE_ROWS
+from autoens.learners.net.network import Network
+from autoens.learners.net.training import ROUND_ENDS, ROUNDS, Pace, Trainer
+from autoens.learners.net.workspace import QUANTILE, SOFTMAX, SQUARED, Design, Loss, Rows, new_workspace
+
+_AUTO = StrOptions({"auto"})
+_POSITIVE = Interval(Real, 0, None, closed="neither")
+_NOT_NEGATIVE = Interval(Real, 0, None, closed="left")
+_COUNT = Interval(Integral, 1, None, closed="left")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class _Net(TableEstimator):
+    """The schedule has 16 rounds, each of which ends with a net that `keep_rounds` can choose."""
+
+    layers: Sequence[int] = (128, 128)
+    epochs: float | str = "auto"
+    batch_size: int | str = "auto"
+    step_size: float = 0.08
+    dropout: float = 0.1
+    weight_decay: float = 0.02
+    embedding_size: int = 4
+    embedding_rate: float = 0.2
+    frequency: float = 2.0
+    smoothing: float = 0.1
+    rounds: int = ROUNDS
+    early_stopping_rounds: int | None = 4
+    random_state: Any = None
+
+    boosted = True
+    _parameter_constraints: ClassVar = {
+        "layers": ["array-like"],
+        "epochs": [_AUTO, _POSITIVE],
+        "batch_size": [_AUTO, _COUNT],
+        "step_size": [_POSITIVE],
+        "dropout": [Interval(Real, 0, 1, closed="left")],
+        "weight_decay": [_NOT_NEGATIVE],
+        "embedding_size": [_COUNT],
+        "embedding_rate": [_NOT_NEGATIVE],
+        "frequency": [_NOT_NEGATIVE],
+        "smoothing": [Interval(Real, 0, 10, closed="both")],
+        "rounds": [Interval(Integral, 1, ROUNDS, closed="both")],
+        "early_stopping_rounds": [None, Interval(Integral, 0, None, closed="left")],
+        "random_state": ["random_state"],
+    }
+
+    def keep_rounds(self, n_rounds: int) -> Self:
+        """Predict with the net as it was after that round, and forget the others."""
+        if n_rounds not in self._networks:
+            raise ConfigError(f"n_rounds must be one of {list(self._networks)}; got {n_rounds}.")
+        self.network_, self.n_iter_ = self._networks[n_rounds], n_rounds
+        self._networks = {n_rounds: self.network_}
+        return self
+
+    def refit_params(self, rounds: int) -> dict[str, Any]:
+        """The parameters under which a fit with no held rows stops where this one was after `rounds`."""
+        return {"epochs": self.epochs_, "rounds": rounds, "early_stopping_rounds": None}
+
+    def _learn_loss(self, truth: Truth) -> tuple[Loss, np.ndarray]:
+        """The loss, and the best outputs that ignore the columns."""
+        raise NotImplementedError
+
+    def _targets(self, y: np.ndarray) -> np.ndarray:
+        return y
+
+    def _in_target_units(self, loss: float) -> float:
+        return loss
+
+    def _fit(self, train: Examples, held: Examples | None, deadline: Deadline) -> None:
+        self.encoder_ = train.table.encoder(NetEncoder)
+        loss, prior = self._learn_loss(train.truth)
+        rows = self._rows(train)
+        held_rows = Rows(*(part[:0] for part in rows)) if held is None else self._rows(held)
+        count = len(rows.targets)
+        design, seed = (
+            self._design(count, loss),
+            int(check_random_state(self.random_state).randint(2**31 - 1)),
+        )
+        net = new_workspace(self.encoder_, design, prior, np.random.default_rng(seed))
+        epochs = np.clip(3000 / count**0.5, 8, 100) if self.epochs == "auto" else self.epochs
+        pace = Pace(max(epochs * count / design.batch_size, ROUNDS), deadline)
+        self._train(Trainer(net, design, rows, loss, pace, seed), held_rows)
+        self.stopped_by_deadline_ = pace.hurried
+        hurried_epochs = pace.steps * design.batch_size / count / (pace.progress or 1)
+        self.epochs_ = float(hurried_epochs if pace.hurried and pace.steps else epochs)
+
+    def _train(self, trainer: Trainer, held: Rows) -> None:
+        networks: list[Network] = []
+        losses: list[float] = []
+        patience = self.early_stopping_rounds if len(held.targets) else None
+        for goal in ROUND_ENDS[: self.rounds]:
+            overfits = patience and losses and len(losses) - 1 - np.argmin(losses) >= patience
+            if overfits or not (trainer.run_to(goal, self.step_size, self.dropout) or not networks):
+                network, loss = networks[-1], losses[-1]
+            else:
+                network, loss = trainer.checkpoint(held)
+            networks.append(network)
+            losses.append(loss)
+        self._networks = dict(enumerate(networks, start=1))
+        self.validation_losses_ = np.array(
+            [self._in_target_units(loss) for loss in losses if len(held.targets)]
+        )
+        self.n_iter_ = int(np.argmin(losses)) + 1 if patience else len(networks)
+        self.network_ = self._networks[self.n_iter_]
+        if not len(held.targets):
+            self.keep_rounds(self.n_iter_)
+
+    def _design(self, rows: int, loss: Loss) -> Design:
+        if not all(isinstance(width, Integral) and width > 0 for width in self.layers):
+            raise ConfigError(f"layers must list whole numbers above 0, as in [128, 128]; got {self.layers}.")
+        batch = np.clip(1.5 * rows**0.5, 32, 256) if self.batch_size == "auto" else self.batch_size
+        return Design(
+            self.layers,
+            loss.outputs,
+            round_up(min(int(batch), rows), TILE_ROWS),
+            self.embedding_size,
+            self.embedding_rate,
+            self.frequency,
+            self.smoothing,
+            self.weight_decay,
+        )
+
+    def _rows(self, examples: Examples) -> Rows:
+        positions, y, weights = (
+            examples.table.view(self.encoder_),
+            examples.truth.y,
+            examples.truth.weight_or_ones,
+        )
+        if not (counted := weights > 0).all():
+            positions, y, weights = positions[counted], y[counted], weights[counted]
+        return Rows(
+            positions, self._targets(y).astype(np.float32), (weights / weights.mean()).astype(np.float32)
+        )
+
+    def _outputs(self, table: Table) -> np.ndarray:
+        return self.network_.outputs(table.view(self.encoder_))
+
+
+class NetClassifier(Classifier, _Net):
+    def _learn_loss(self, truth: Truth) -> tuple[Loss, np.ndarray]:
+        shares = np.bincount(truth.y, truth.shares, len(self.classes_))
+        return Loss(SOFTMAX, len(shares)), np.log(shares + 1e-6)
+
+    def _predict(self, table: Table) -> np.ndarray:
+        outputs = self._outputs(table)
+        odds = np.exp(outputs - outputs.max(axis=1, keepdims=True))
+        return odds / odds.sum(axis=1, keepdims=True)
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class NetRegressor(Regressor, _Net):
+    """Predictions stay within the range of the training targets."""
+
+    objective: str | None = None
+    alpha: float = 0.9
+
+    _parameter_constraints: ClassVar = _Net._parameter_constraints | {
+        "objective": [None, StrOptions({"regression", "l2", "regression_l1", "l1", "quantile"})],
+        "alpha": [Interval(Real, 0, 1, closed="neither")],
+    }
+
+    @property
+    def _quantile(self) -> float | None:
+        return {"regression_l1": 0.5, "l1": 0.5, "quantile": self.alpha}.get(self.objective or "")
+
+    def _learn_loss(self, truth: Truth) -> tuple[Loss, np.ndarray]:
+        y, shares, quantile = truth.y, truth.shares, self._quantile
+        self.lowest_, self.highest_ = float(y[shares > 0].min()), float(y[shares > 0].max())
+        if quantile is None:
+            self.centre_ = float(shares @ y)
+            self.spread_ = float(np.sqrt(shares @ np.square(y - self.centre_))) or 1.0
+            return Loss(SQUARED), np.zeros(1)
+        self.centre_ = float(np.quantile(y, quantile, weights=shares, method="inverted_cdf"))
+        self.spread_ = float(shares @ np.abs(y - self.centre_)) or 1.0
+        return Loss(QUANTILE, alpha=float(quantile)), np.zeros(1)
+
+    def _targets(self, y: np.ndarray) -> np.ndarray:
+        return (y - self.centre_) / self.spread_
+
+    def _in_target_units(self, loss: float) -> float:
+        if self._quantile is None:
+            return loss * self.spread_**2
+        return loss * self.spread_ * (1 if self.objective == "quantile" else 2)
+
+    def _predict(self, table: Table) -> np.ndarray:
+        amounts = self._outputs(table)[:, 0] * self.spread_ + self.centre_
+        return np.minimum(np.maximum(amounts, self.lowest_), self.highest_)
+
+
+def compile_net(on_compile: Callable[[], object] = lambda: None) -> None:
+    """Load the kernels that train a net, calling `on_compile` first if they have yet to be compiled."""
+    if not score.signatures and not any(Path(score.stats.cache_path or "").glob("kernels.score-*.nbc")):
+        on_compile()
+    X = np.arange(8.0).reshape(4, 2)
+    NetRegressor(layers=[], epochs=1, rounds=1, random_state=0).fit(X, X[:, 0])

@@ -1,0 +1,181 @@
+"""The arrays of a net in training, and their first values.
+
+The parameters are one flat array, and the gradient and the optimiser's state mirror it:
+
+    | deviations [table row, SLOT] | scales [slot, SLOT] | weights [input, unit] | biases | weights | ...
+
+A slot's embedding is `scale * (base + deviation)`. Widths are padded with zeros, which stay zero.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from autoens.booster.native.memory import aligned_zeros, round_up
+from autoens.learners.net.encoder import NetEncoder
+from autoens.learners.net.matrices import PANEL_DEPTH, STRIP, TILE_WIDTH
+
+SLOT = 4  # inputs of the first layer that are looked up together
+SOFTMAX, SQUARED, QUANTILE = range(3)
+
+K = dict(
+    scale_rate=1.0,
+    scale_decay=0.0,
+    bias_rate=0.1,
+    cat_rate=1.0,
+    emb_decay=1.0,
+    wave=0.5,
+    cat_init=0.5,
+    gain=0.6,
+    out_gain=0.0,
+    out_rate=1.0,
+    first_rate=1.0,
+    warmup=0.05,
+    beta2=0.98,
+    avg=8.0,
+    fade=0.0,
+    floor=0.0,
+)
+
+_SLOT = np.dtype([("column", "i8"), ("start", "i8"), ("stop", "i8"), ("carry", "f4")], align=True)
+_LAYER = np.dtype([(name, "i8") for name in ("inputs", "width", "weights", "biases", "reads", "writes")])
+
+
+class Design(NamedTuple):
+    layers: Sequence[int]
+    outputs: int
+    batch_size: int
+    embedding_size: int
+    embedding_rate: float
+    frequency: float
+    smoothing: float
+    weight_decay: float
+
+
+class Rows(NamedTuple):
+    positions: np.ndarray
+    targets: np.ndarray  # class codes or standardised amounts
+    weights: np.ndarray  # with a mean of 1
+
+
+class Loss(NamedTuple):
+    kind: int
+    outputs: int = 1
+    alpha: float = 0.5
+
+
+class Workspace(NamedTuple):
+    slots: np.ndarray  # `carry` is the part of a knot's gradient that its neighbour gets too
+    layers: np.ndarray  # padded sizes, places in `parameters`, and places in `units`
+    scales_start: int
+    base: np.ndarray
+    table: np.ndarray  # the embeddings that the present parameters give
+    parameters: np.ndarray
+    average: np.ndarray  # of the recent parameters: this is what predicts
+    gradient: np.ndarray
+    momentum: np.ndarray
+    variance: np.ndarray
+    rates: np.ndarray  # for each STRIP of parameters, relative to the step size
+    decays: np.ndarray  # likewise
+    batch: np.ndarray  # row numbers
+    units: np.ndarray  # a matrix [row of the batch, unit] for the inputs, and one for each layer
+    slopes: np.ndarray  # of the activations at those units
+    errors: np.ndarray  # the gradient with respect to them
+    panel: np.ndarray
+
+
+class _Part(NamedTuple):
+    values: np.ndarray
+    rate: float
+    decay: float = 0.0
+
+
+def new_workspace(
+    encoder: NetEncoder, design: Design, prior: np.ndarray, rng: np.random.Generator
+) -> Workspace:
+    """A net that predicts `prior` for every row."""
+    slots, base = _embeddings(encoder, design, rng)
+    sizes = [len(slots) * SLOT, *design.layers, design.outputs]
+    widths = [round_up(max(size, 1), STRIP) for size in sizes]
+    parts = [
+        _Part(np.zeros(base.shape), design.embedding_rate, design.weight_decay * K["emb_decay"]),
+        _Part(np.ones(sizes[0]), K["scale_rate"], design.weight_decay * K["scale_decay"]),
+    ]
+    for depth, (shape, padded) in enumerate(zip(pairwise(sizes), pairwise(widths), strict=True)):
+        weights, biases, unit = np.zeros(padded), np.zeros(padded[1]), max(shape[0], 1) ** -0.5
+        if depth < len(design.layers):
+            weights[: shape[0], : shape[1]] = (
+                rng.standard_normal(shape, np.float32) * unit * K["gain"] * (1 if depth else 1.5)
+            )
+            unit *= 1 if depth else K["first_rate"]
+        else:
+            biases[: design.outputs] = prior
+            unit *= K["out_rate"]
+        parts += [_Part(weights, unit, design.weight_decay), _Part(biases, K["bias_rate"])]
+
+    strips = [round_up(part.values.size, STRIP) // STRIP for part in parts]
+    starts, places = STRIP * np.cumsum([0, *strips]), design.batch_size * np.cumsum([0, *widths])
+    parameters, average, gradient, momentum, variance = aligned_zeros((5, starts[-1]), np.float32)
+    for part, start in zip(parts, starts, strict=False):
+        parameters[start : start + part.values.size] = part.values.ravel()
+    average[:] = parameters
+    layers = zip(widths, widths[1:], starts[2::2], starts[3::2], places, places[1:], strict=False)
+    units, slopes, errors = aligned_zeros((3, places[-1]), np.float32)
+    return Workspace(
+        slots,
+        np.array(list(layers), _LAYER),
+        int(starts[1]),
+        base,
+        np.zeros_like(base),
+        parameters,
+        average,
+        gradient,
+        momentum,
+        variance,
+        np.repeat([part.rate for part in parts], strips).astype(np.float32),
+        np.repeat([part.decay for part in parts], strips).astype(np.float32),
+        np.zeros(design.batch_size, np.int64),
+        units,
+        slopes,
+        errors,
+        aligned_zeros((PANEL_DEPTH * TILE_WIDTH,), np.float32),
+    )
+
+
+def _embeddings(
+    encoder: NetEncoder, design: Design, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """The slots, and their bases laid end to end."""
+    slots, bases, start = [], [], 0
+    for column, size in enumerate(encoder.sizes.tolist()):
+        count = round_up(design.embedding_size, SLOT) // SLOT
+        if column < len(encoder.numbers):
+            base = _waves(encoder.scaled_knots(column), count * SLOT, design.frequency, rng)
+            carry = np.exp(-1 / (design.smoothing * size)) if design.smoothing else 0.0
+        else:
+            count += (size > 6) + (size > 64)
+            base, carry = _scatter(size, count * SLOT, rng), 0.0
+        for part in np.hsplit(base, count):
+            slots.append((column, start, start + size, carry))
+            bases.append(part)
+            start += size
+    spare = np.zeros((1, SLOT))  # a cell at a whole position reads the next row too, times zero
+    return np.array(slots, _SLOT), np.concatenate([*bases, spare], dtype=np.float32)
+
+
+def _waves(knots: np.ndarray, width: int, frequency: float, rng: np.random.Generator) -> np.ndarray:
+    """A number starts as itself, beside random waves over its ranks. A blank starts as the median."""
+    ranks = np.linspace(-1, 1, len(knots))[:, None]
+    waves = np.cos(ranks * rng.normal(0, frequency, width) + rng.uniform(0, 2 * np.pi, width))
+    waves = K["wave"] * (waves - waves.mean(axis=0))
+    waves[:, 0] = knots
+    return np.vstack([waves[np.abs(knots).argmin()], waves])
+
+
+def _scatter(size: int, width: int, rng: np.random.Generator) -> np.ndarray:
+    """Levels start at random points: the more levels, the closer together, or the net would memorise them."""
+    points = rng.normal(0, K["cat_init"] * min(1, (4 / size) ** 0.5), (size, width))
+    points[0] = 0
+    return points
