@@ -148,3 +148,9 @@ class Classifier(ClassifierMixin, TableEstimator):
 class Regressor(RegressorMixin, TableEstimator):
     def predict(self, X: Any) -> np.ndarray:
         return self._checked_predict(X)
+
+
+def centre_and_spread(truth: Truth) -> tuple[float, float]:
+    """What standardises amounts. The spread is never zero."""
+    centre = float(truth.shares @ truth.y)
+    return centre, float(np.sqrt(truth.shares @ np.square(truth.y - centre))) or 1.0

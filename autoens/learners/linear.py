@@ -1,69 +1,124 @@
-"""Logistic and ridge regression on scaled columns."""
+"""Logistic and ridge regression, on straight lines or on splines, with every level of every category."""
 
 from dataclasses import dataclass
-from numbers import Real
 from typing import ClassVar
 
 import numpy as np
-from scipy.linalg import solve
-from scipy.special import softmax
-from sklearn.utils._param_validation import Interval
+from scipy import sparse
+from sklearn.utils._param_validation import StrOptions
 
+from autoens.data.truth import Truth
 from autoens.deadline import Deadline
-from autoens.features import Examples, Scaler, Table
-from autoens.learners.descent import descend, softmax_loss
-from autoens.learners.estimator import Classifier, Regressor, TableEstimator
+from autoens.features import Examples, Table
+from autoens.features.scaler import TamingScaler
+from autoens.features.terms import Levels, Ramps
+from autoens.learners.constraints import POSITIVE
+from autoens.learners.descent import softmax
+from autoens.learners.estimator import Classifier, Regressor, TableEstimator, centre_and_spread
+from autoens.learners.penalised import MOST_DENSE, Design, PenalisedFit
 from autoens.learners.registry import register
+
+_SOLIDARITY = {"per_column": 1.0, "shared": 1e6, "fixed": None}
+_INTERCEPT, _NUMBER, _LEVEL, _RAMP = range(4)  # the families of penalties
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class _Linear(TableEstimator):
-    l2: float = 1.0
+    """`l2` multiplies the penalties that the fit chooses. With `penalty="fixed"`, it is the penalty."""
 
-    _parameter_constraints: ClassVar = {"l2": [Interval(Real, 0, None, closed="neither")]}
+    l2: float = 1.0
+    penalty: str = "per_column"
+
+    _bends = False
+    _parameter_constraints: ClassVar = {"l2": [POSITIVE], "penalty": [StrOptions(set(_SOLIDARITY))]}
+
+    def _fit_scores(self, table: Table, truth: Truth, outputs: int, deadline: Deadline) -> None:
+        self.encoders_ = [table.encoder(kind) for kind in [TamingScaler, Ramps][: 1 + self._bends]]
+        levels, scaler = table.encoder(Levels), self.encoders_[0]
+        common = levels.places(scaler.level_columns + 1j * scaler.level_codes)
+        rare = np.setdiff1d(np.arange(len(levels.sources)), common)
+        dense = np.hstack([np.ones((len(table), 1), np.float32), *map(table.view, self.encoders_)])
+        centres = np.append(np.float32(0), truth.shares.astype(np.float32) @ dense[:, 1:])
+        dense -= centres
+        rest = _one_hot(table.view(levels), len(levels.keys))[:, rare]
+        if dense.shape[1] > MOST_DENSE:
+            dense, wide = np.hsplit(dense, [MOST_DENSE])
+            rest = sparse.hstack([sparse.csr_array(wide), rest], format="csr") if len(rare) else wide
+        design = Design(dense, rest, *self._groups(levels.sources[rare]))
+        solidarity = _SOLIDARITY[self.penalty]
+        if solidarity is not None and truth.weight is not None:  # the evidence must not depend on their unit
+            truth = Truth(truth.y, truth.shares / np.square(truth.shares).sum())
+        solution, self.stopped_by_deadline_ = PenalisedFit(design, truth, outputs, self.l2, solidarity).run(
+            deadline
+        )
+        coefficients, by_level = np.split(solution.T, [len(centres)])
+        self.coef_, self.intercept_ = coefficients[1:], coefficients[0] - centres @ coefficients
+        self.levels_, self.level_coef_ = None, None
+        if len(rare):
+            self.levels_, self.level_coef_ = levels, np.zeros((len(levels.keys), outputs), np.float32)
+            self.level_coef_[rare] = by_level
+
+    def _groups(self, rare_sources: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each column of the design's group, and each group's family."""
+        scaler, *ramps = self.encoders_
+        members = [
+            (_INTERCEPT, np.zeros(1, np.intp)),
+            (_NUMBER, np.arange(len(scaler.numbers))),
+            (_LEVEL, np.append(scaler.flagged, scaler.level_columns)),
+            *((_RAMP, each.sources) for each in ramps),
+            (_LEVEL, rare_sources),
+        ]
+        keys = np.concatenate([family + 1j * sources for family, sources in members])
+        distinct, groups = np.unique(keys, return_inverse=True)
+        return groups, distinct.real.astype(np.intp)
+
+    def _scores(self, table: Table) -> np.ndarray:
+        columns = np.concatenate([table.view(each) for each in self.encoders_], axis=1, dtype=np.float64)
+        scores = columns @ self.coef_ + self.intercept_
+        if self.levels_ is not None:
+            scores += self.level_coef_[table.view(self.levels_)].sum(axis=1, dtype=np.float64)
+        return scores
+
+
+def _one_hot(places: np.ndarray, width: int) -> sparse.csr_array:
+    starts = np.arange(len(places) + 1) * places.shape[1]
+    return sparse.csr_array((np.ones(places.size, np.float32), places.ravel(), starts), (len(places), width))
 
 
 class LinearClassifier(Classifier, _Linear):
-    """Softmax regression; `l2` is scikit-learn's `1 / C`."""
+    """A fixed `l2` is scikit-learn's `1 / C`."""
 
     def _fit(self, train: Examples, held: Examples | None, deadline: Deadline) -> None:
-        self.scaler_ = train.table.encoder(Scaler)
-        X, share = train.table.view(self.scaler_), train.truth.shares
-        penalty, shape = self.l2 / train.truth.weight_or_ones.sum(), (len(self.classes_), X.shape[1] + 1)
-
-        def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
-            coefficients, intercepts = np.hsplit(flat.reshape(shape), [-1])
-            losses, slopes = softmax_loss(coefficients.astype(X.dtype) @ X.T + intercepts, train.truth.y)
-            slopes *= share
-            loss = share @ losses + penalty / 2 * np.square(coefficients).sum()
-            gradient = slopes.astype(X.dtype) @ X + penalty * coefficients
-            return loss, np.column_stack([gradient, slopes.sum(axis=1)]).ravel()
-
-        solution = descend(objective, np.zeros(shape).ravel(), deadline).reshape(shape)
-        self.coef_, self.intercept_ = solution[:, :-1], solution[:, -1]
-        self.stopped_by_deadline_ = deadline.expired()
+        self._fit_scores(
+            train.table, train.truth, len(self.classes_) if len(self.classes_) > 2 else 1, deadline
+        )
 
     def _predict(self, table: Table) -> np.ndarray:
-        return softmax(table.view(self.scaler_) @ self.coef_.T + self.intercept_, axis=1)
+        scores = self._scores(table)
+        if len(self.classes_) == 2:
+            scores = scores * [0, 1]
+        return softmax(scores)
 
 
 class LinearRegressor(Regressor, _Linear):
-    """Ridge regression in one solve; `l2` is scikit-learn's `alpha`."""
+    """A fixed `l2` is scikit-learn's `alpha`."""
 
     def _fit(self, train: Examples, held: Examples | None, deadline: Deadline) -> None:
-        self.scaler_ = train.table.encoder(Scaler)
-        X, y, shares = train.table.view(self.scaler_), train.truth.y, train.truth.shares
-        centre, mean, root = shares @ X, shares @ y, np.sqrt(train.truth.weight_or_ones)
-        design, response = (X - centre) * root[:, None], (y - mean) * root
-        wide = X.shape[1] > len(X)  # then the smaller system is the one over rows
-        gram = design @ design.T if wide else design.T @ design
-        gram[np.diag_indices_from(gram)] += self.l2
-        solution = solve(gram, response if wide else design.T @ response, assume_a="pos")
-        self.coef_ = design.T @ solution if wide else solution
-        self.intercept_ = float(mean - centre @ self.coef_)
+        self.centre_, self.spread_ = centre_and_spread(train.truth)
+        standard = Truth((train.truth.y - self.centre_) / self.spread_, train.truth.weight)
+        self._fit_scores(train.table, standard, 1, deadline)
 
     def _predict(self, table: Table) -> np.ndarray:
-        return table.view(self.scaler_) @ self.coef_ + self.intercept_
+        return self._scores(table)[:, 0] * self.spread_ + self.centre_
+
+
+class SplineClassifier(LinearClassifier):
+    _bends = True
+
+
+class SplineRegressor(LinearRegressor):
+    _bends = True
 
 
 register("linear", LinearClassifier, LinearRegressor)
+register("spline", SplineClassifier, SplineRegressor)

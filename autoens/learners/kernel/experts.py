@@ -1,0 +1,119 @@
+"""Exact Gaussian processes, each for one region of the table, so that time grows linearly with rows.
+
+A region is the points nearest to a centre. Its expert also learns from the rows just beyond its border.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from autoens.deadline import Deadline
+from autoens.learners.kernel.metric import Sample
+from autoens.learners.kernel.similarity import (
+    SHAPES,
+    as_keys,
+    as_queries,
+    blocks,
+    distances,
+    factorise,
+    precision_for,
+)
+from autoens.storing import Stored
+
+OVERLAP = 2.0  # experts that learn from a row, on average
+FEWEST_ROWS = 128  # of an expert that has no time
+_SLACK = 1.5  # times the size of an expert, up to which one is no dearer than several
+
+
+@dataclass(frozen=True, eq=False)
+class Experts(Stored):
+    kernel: str
+    points: np.ndarray
+    centres: np.ndarray
+    rows: list[np.ndarray]  # of `points`, for each expert
+    coefficients: list[np.ndarray]  # [row, output]; their type is the precision of the fit
+    means: np.ndarray  # [expert, output]
+
+    @classmethod
+    def fit(
+        cls, sample: Sample, kernel: str, ridge: float, size: int, deadline: Deadline
+    ) -> tuple[Self, np.ndarray, bool]:
+        """Also gives each row's prediction from all the other rows (NaN if unknown), and whether it hurried."""
+        points, count = sample.X, len(sample.X)
+        size = count if count <= _SLACK * size else size
+        centres = _centres(points, 1 if size == count else int(np.ceil(OVERLAP * count / size)))
+        queries, keys = as_queries(points), as_keys(centres)
+        homes = _nearest(queries, keys)
+        to_home = np.vecdot(queries, keys.T[homes])
+        left_out, fits, hurried = np.full(sample.targets.shape, np.nan), [], False
+        for expert, key in enumerate(keys.T):
+            hurried = hurried or (size > FEWEST_ROWS and deadline.expired())
+            to_centre = queries @ key
+            outside = np.sqrt(to_centre.clip(0)) - np.sqrt(to_home.clip(0))
+            rows = np.argsort(np.where(homes == expert, 0, outside), kind="stable")
+            rows = rows[: FEWEST_ROWS if hurried else size].astype(np.int32)
+            coefficients, mean, predicted = _solve(Sample(*(part[rows] for part in sample)), kernel, ridge)
+            own = homes[rows] == expert
+            left_out[rows[own]] = predicted[own]
+            fits.append((rows, coefficients, mean))
+        all_rows, all_coefficients, means = map(list, zip(*fits, strict=True))
+        return cls(kernel, points, centres, all_rows, all_coefficients, np.array(means)), left_out, hurried
+
+    def predict(self, points: np.ndarray) -> np.ndarray:
+        queries = as_queries(points)
+        if len(self.rows) == 1:
+            return self._ask(0, queries)
+        homes = _nearest(queries, self._centre_keys)
+        predicted = np.empty((len(points), self.means.shape[1]))
+        for expert in set(homes.tolist()):
+            own = homes == expert
+            predicted[own] = self._ask(expert, queries[own])
+        return predicted
+
+    def _ask(self, expert: int, queries: np.ndarray) -> np.ndarray:
+        keys, coefficients = self._keys[expert], self.coefficients[expert]
+        similarity, precision = SHAPES[self.kernel].value, coefficients.dtype.type
+        # Large coefficients cancel, so in float32 a sum would depend on the rows beside it.
+        coefficients = coefficients.astype(np.float64, copy=False)
+        parts = [
+            similarity(distances(queries[rows], keys, precision)) @ coefficients
+            for rows in blocks(len(queries), len(coefficients))
+        ]
+        return np.concatenate(parts) + self.means[expert]
+
+    @cached_property
+    def _keys(self) -> list[np.ndarray]:
+        return [as_keys(self.points[rows]) for rows in self.rows]
+
+    @cached_property
+    def _centre_keys(self) -> np.ndarray:
+        return as_keys(self.centres)
+
+
+def _solve(sample: Sample, kernel: str, ridge: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Coefficients, the constant that they add to, and leave-one-out predictions."""
+    noise = ridge / sample.weights
+    root = factorise(sample.X, SHAPES[kernel], noise, precision_for(noise.min()))
+    whitened_ones, whitened = root.sum(axis=1), root @ sample.targets.astype(root.dtype)
+    mean = whitened_ones @ whitened / (whitened_ones @ whitened_ones)
+    coefficients = root.T @ (whitened - np.outer(whitened_ones, mean))
+    diagonal = np.einsum("ij,ij->j", root, root)
+    return coefficients, mean, sample.targets - coefficients / diagonal[:, None]
+
+
+def _nearest(queries: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    return np.concatenate(
+        [(queries[rows] @ keys).argmin(axis=1) for rows in blocks(*[len(queries), keys.shape[1]])]
+    )
+
+
+def _centres(points: np.ndarray, count: int) -> np.ndarray:
+    """A few rounds of k-means, from the first points, which are in random order."""
+    points = points[: 400 * count]
+    centres, queries = np.unique(points[:count], axis=0).astype(np.float64), as_queries(points)
+    for _ in range(5 if count > 1 else 0):
+        homes = _nearest(queries, as_keys(centres))
+        centres = np.array([points[homes == home].mean(axis=0) for home in np.unique(homes)], np.float64)
+    return centres
