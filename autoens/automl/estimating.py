@@ -40,17 +40,17 @@ def estimate_scores(
     problem: Problem, record: Record, predictions: np.ndarray, test: float | None, seed: int
 ) -> Scores:
     metric, truth = problem.metric, problem.data.validated_truth
-    groups = problem.groups[problem.data.validated]
+    structure = problem.data.table.structure[problem.data.validated]
 
     def parts(count: int) -> np.ndarray:
-        return deal(truth.strata[:count], groups[:count], _JACKKNIFE_PARTS, seed)
+        return deal(truth.strata[:count], structure[:count].groups, _JACKKNIFE_PARTS, seed)
 
     def score(predicted: np.ndarray, mask: np.ndarray) -> float:
         rows = np.flatnonzero(mask)
         kept = truth[rows]
         return metric.score(kept.y, predicted[rows], kept.weight)
 
-    estimate = jackknife(partial(score, predictions), parts(len(groups)), metric.bounds)
+    estimate = jackknife(partial(score, predictions), parts(len(truth)), metric.bounds)
     if (baseline := record.baseline) is None:
         return Scores(metric.name, estimate, None, None, test)
 

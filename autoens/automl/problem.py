@@ -1,21 +1,22 @@
-"""From a table to a problem: typed, encoded, checked and split. Bad input ends here, before training."""
+"""From a table to a problem: typed, encoded, audited and split. Bad input ends here, before training."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from autoens.automl.labelling import Labelled, Source, label, read_test, read_weights
 from autoens.automl.tables import read
-from autoens.config.data import DataSettings
+from autoens.automl.validation import Validation, plan_validation
 from autoens.config.settings import Settings
 from autoens.data import Schema, Target, select
-from autoens.data.folds import Structure, group_copies
-from autoens.data.frames import as_frame, counted
+from autoens.data.audit import LEFT_OUT, Finding, audit_columns
+from autoens.data.frames import as_frame, counted, fold, listing, locate
+from autoens.data.schema import left_out_note
 from autoens.data.truth import Truth
 from autoens.ensemble.dataset import Dataset
 from autoens.errors import ConfigError, DataError
@@ -23,14 +24,7 @@ from autoens.events import Listener, Note
 from autoens.features import Table
 from autoens.metrics import Metric, choose_metric
 
-
-@dataclass(frozen=True)
-class Labelled:
-    """The rows of a table that have a target and a weight above zero."""
-
-    positions: np.ndarray  # in the table
-    table: Table
-    truth: Truth
+_NAMES_SHOWN = 40  # for each role
 
 
 @dataclass(frozen=True)
@@ -40,16 +34,32 @@ class Problem:
     target: Target
     metric: Metric
     rows: Labelled
-    groups: np.ndarray  # rows of one group are copies of each other
     data: Dataset
+    validation: Validation
+    findings: tuple[Finding, ...]
     test: Labelled | None = None
+
+    @property
+    def needs_refit(self) -> bool:
+        return self.validation.needs_refit
 
     @cached_property
     def data_hash(self) -> str:
-        truth = self.rows.truth
-        digest = hashlib.sha256(repr((self.schema.features, self.target.classes)).encode())
-        for column in (*self.rows.table.matrix.values.T, truth.y, truth.shares):
-            digest.update(column.tobytes())
+        """Covers all that a fit can depend on: cells, targets, weights, structure and folds."""
+        matrix, truth, structure = self.data.table.matrix, self.data.truth, self.data.table.structure
+        digest = hashlib.sha256(repr((self.schema.features, self.target.classes, structure.gap)).encode())
+        texts = (pd.util.hash_array(text, categorize=False) for text in matrix.texts.values())
+        folds = (rows for each in self.data.folds for rows in (each.train, each.valid))
+        for array in (
+            *matrix.values.T,
+            *texts,
+            truth.y,
+            truth.weight,
+            structure.groups,
+            structure.times,
+            *folds,
+        ):
+            digest.update(b"|" if array is None else array.tobytes() + b"|")
         return digest.hexdigest()[:16]
 
 
@@ -61,104 +71,103 @@ def problem_from_files(settings: Settings, listener: Listener) -> Problem:
         )
     raw = read(data.path, data)
     _tell(listener, raw.notes)
-    schema = _infer_schema(raw.frame, data, aside=[data.target])
+    schema = _infer_schema(raw.frame, settings, data.target)
     column = schema[data.target]
     labels = select(raw.frame, [column.name]).iloc[:, 0]
     target = Target.infer(labels, settings.task, data.positive, column=column)
-    _tell(listener, (*schema.notes, *target.notes))
-    rows = _label(_Source(raw.frame, labels, _weights(raw.frame, schema, data)), schema, target, listener)
-    return _pose(raw.frame, schema, target, rows, settings, listener)
+    source = Source(raw.frame, labels, read_weights(raw.frame, schema, data))
+    return _pose(source, schema, target, settings, listener)
 
 
 def problem_from_arrays(
     X: Any, y: Any, sample_weight: Any, task: str, settings: Settings, listener: Listener
 ) -> Problem:
-    table = as_frame(X)
-    schema = _infer_schema(table, settings.data, aside=[])
-    target = Target.infer(y, task, settings.data.positive)
-    _tell(listener, (*schema.notes, *target.notes))
+    """A column of `X` that `data.target` names is no feature, and stands in for a `y` of None."""
+    table, data, inside = as_frame(X), settings.data, settings.data.target
+    # An experiment file names its own table's target, which `y` has taken the place of.
+    taken_out = y is not None and (data.path is not None or str(getattr(y, "name", "")) == inside)
+    if inside is not None and taken_out and fold(inside) not in map(fold, table.columns):
+        listener(Note(f"y is the target, as X has no column {inside!r} (data.target)."))
+        inside = None
+    schema = _infer_schema(table, settings, inside)
+    if y is None and inside is not None:
+        y = select(table, [inside]).iloc[:, 0]
+    target = Target.infer(y, task, data.positive)
     if sample_weight is None:
-        weights = _weights(table, schema, settings.data)
+        weights = read_weights(table, schema, data)
     else:
         given = pd.DataFrame({"sample_weight": np.asarray(sample_weight, dtype=float)})
         weights = Schema.infer(given, types={"sample_weight": "number"}).weights(given, "sample_weight")
-    rows = _label(_Source(table, y, weights), schema, target, listener)
-    return _pose(table, schema, target, rows, settings, listener)
+    return _pose(Source(table, y, weights), schema, target, settings, listener)
 
 
-@dataclass(frozen=True)
-class _Source:
-    table: pd.DataFrame
-    labels: Any
-    weights: np.ndarray | None
-
-
-def _infer_schema(table: pd.DataFrame, data: DataSettings, aside: list[str]) -> Schema:
-    aside = aside if data.weight is None else [*aside, data.weight]
+def _infer_schema(table: pd.DataFrame, settings: Settings, target: str | None) -> Schema:
+    data, validation = settings.data, settings.validation
+    named = {
+        "data.target": target,
+        "data.weight": data.weight,
+        "validation.group": validation.named_group,
+        "validation.time": validation.time,
+        "validation.fold_column": validation.fold_column,
+    }
+    places = {key: locate([name], table.columns, key)[0] for key, name in named.items() if name is not None}
+    for key, place in places.items():
+        if key != "data.target" and place == places.get("data.target"):
+            raise ConfigError(f"{key} cannot be the target, {target!r}.")
     return Schema.infer(
-        table, aside=aside, ids=data.id, drop=data.drop, types=data.types, missing=data.missing
+        table,
+        aside=[name for name in (target, data.weight) if name is not None],
+        ids=data.id,
+        drop=data.drop,
+        keep=data.keep,
+        splits=[name for name in (validation.named_group, validation.fold_column) if name is not None],
+        types=data.types,
+        missing=data.missing,
     )
 
 
-def _weights(table: pd.DataFrame, schema: Schema, data: DataSettings) -> np.ndarray | None:
-    return None if data.weight is None else schema.weights(table, data.weight)
-
-
-def _label(source: _Source, schema: Schema, target: Target, listener: Listener) -> Labelled:
-    matrix, notes = schema.encode(source.table)
-    _tell(listener, notes)
-    y, weights = target.encode(source.labels), source.weights
-    for name, values in (("targets", y), ("weights", weights)):
-        if values is not None and len(values) != len(matrix):
-            raise DataError(f"There are {counted(len(matrix), 'row')} but {len(values):,} {name}.")
-    if weights is not None and not weights.all():
-        listener(Note(f"Left out {counted(np.sum(weights == 0), 'row')} with a weight of zero."))
-    kept = np.flatnonzero(~np.isnan(y) & (weights is None or weights > 0))
-    if len(kept) == 0:
-        raise DataError(f"No row has both a value of {target.name!r} and a weight above zero.")
-    # With a mean weight of one, penalties and leaf sizes mean what they do without weights.
-    scaled = None if weights is None else weights[kept] / weights[kept].mean()
-    truth = Truth(y[kept].astype(np.intp if target.classes else np.float64), scaled)
-    table = (
-        Table(matrix, source.table)
-        if len(kept) == len(matrix)
-        else Table(matrix[kept], source.table.iloc[kept])
-    )
-    return Labelled(kept, table, truth)
-
-
-def _pose(
-    table: pd.DataFrame,
-    schema: Schema,
-    target: Target,
-    rows: Labelled,
-    settings: Settings,
-    listener: Listener,
-) -> Problem:
+def _pose(source: Source, schema: Schema, target: Target, settings: Settings, listener: Listener) -> Problem:
+    _tell(listener, (*schema.notes, *target.notes))
     metric = choose_metric(settings.metric, target.task)
-    groups = group_copies(rows.table.matrix.values, settings.seed)
-    if copies := len(groups) - len(np.unique(groups)):
-        listener(Note(f"Each copy of a row shares the fold of its original: {counted(copies, 'row')}."))
-    rows.table.structure = Structure(groups)
-    folds = rows.table.structure.folds(rows.truth.strata, settings.validation.folds, settings.seed)
-    data = Dataset(rows.table, rows.truth, folds)
+    rows = label(source, schema, target)
+    _tell(listener, rows.notes)
+    schema, rows, findings = _audit(schema, rows, settings)
+    validation = plan_validation(rows, schema, settings)
+    findings += validation.findings
+    _tell(listener, (finding.text for finding in findings if finding.text not in schema.notes))
+    rows.table.structure = validation.question.structure
+    data = Dataset(rows.table, rows.truth, validation.folds)
     if target.classes:
-        _check_classes(data, target, listener)
-    _tell(listener, _describe(data, schema, target, metric))
-    test = _read_test(settings.data, schema, target, listener)
-    if test:
+        _check_classes(data, target)
+    test = None
+    if settings.data.test_path is not None:
+        test = read_test(settings.data.test_path, settings.data, schema, target)
         _check_scorable(test.truth, target, metric)
-    return Problem(table, schema, target, metric, rows, groups, data, test)
+    problem = Problem(source.table, schema, target, metric, rows, data, validation, tuple(findings), test)
+    _tell(listener, (*_describe(problem), *(test.notes if test else ())))
+    return problem
 
 
-def _check_classes(data: Dataset, target: Target, listener: Listener) -> None:
+def _audit(schema: Schema, rows: Labelled, settings: Settings) -> tuple[Schema, Labelled, list[Finding]]:
+    """The schema and the rows without the columns that would flatter the model."""
+    keep = {schema[name].name for name in (*settings.data.keep, settings.validation.time) if name is not None}
+    findings = audit_columns(schema.features, rows.table.matrix, rows.truth, keep, settings.seed)
+    if reasons := {found.columns[0]: LEFT_OUT[found.kind] for found in findings if found.kind in LEFT_OUT}:
+        kept = np.flatnonzero([column.name not in reasons for column in schema.features])
+        rows = replace(rows, table=Table(rows.table.matrix.select(kept), rows.table.source))
+        schema = schema.without(reasons)
+    if ids := tuple(column.name for column in schema.columns if column.left_out == "id"):
+        findings.insert(0, Finding("id", left_out_note(ids, "id"), ids))
+    return schema, rows, findings
+
+
+def _check_classes(data: Dataset, target: Target) -> None:
     if weightless := np.setdiff1d(np.arange(len(target.classes)), data.truth.y).tolist():
         raise DataError(f"Every row of class {target.classes[weightless[0]]!r} has a weight of zero.")
-    if len(np.unique(data.validated_truth.y)) < 2:
-        raise DataError(f"The target {target.name!r} needs two classes with at least two distinct rows each.")
-    if unscored := len(data.truth.y) - len(data.validated):
-        listener(
-            Note(f"Learning from, but not scoring, {counted(unscored, 'row')} of classes too rare to split.")
+    if np.ptp(data.validated_truth.y) == 0:
+        raise DataError(
+            f"The target {target.name!r} needs two classes with at least two distinct rows each, "
+            "and both among the rows that validation scores."
         )
 
 
@@ -169,39 +178,26 @@ def _check_scorable(test: Truth, target: Target, metric: Metric) -> None:
         raise DataError(f"data.test_path: {metric.name} needs more than one value of {target.name!r}.")
 
 
-def _describe(data: Dataset, schema: Schema, target: Target, metric: Metric) -> list[str]:
-    counts = Counter(column.role for column in schema.features)
-    roles = ", ".join(f"{role} {count:,}" for role, count in counts.most_common())
+def _describe(problem: Problem) -> list[str]:
+    data, target, features = problem.data, problem.target, problem.schema.features
+    sizes = f"{counted(len(data.truth), 'row')} and {counted(len(features), 'column')}"
+    lines = [f"Learning {target.name!r} from {sizes} (data.types):"]
+    for role in dict.fromkeys(column.role for column in features):
+        names = [column.name for column in features if column.role == role]
+        lines.append(f"  {role}: {listing(names, _NAMES_SHOWN)}")
     task = f"Task: {target.task} (task)"
     if target.positive is not None:
         task += f", with the positive class {target.classes[target.positive]!r} (data.positive)"
     elif target.classes:
         task += f", with {len(target.classes)} classes"
-    return [
-        f"Learning {target.name!r} from {counted(len(data.truth.y), 'row')} and "
-        f"{counted(len(schema.features), 'column')}. Types: {roles} (data.types).",
+    lines += [
         f"{task}.",
-        f"Metric: {metric.name} (metric). Folds: {len(data.folds)} (validation.folds).",
+        f"Metric: {problem.metric.name} (metric). Validation: {problem.validation.summary}.",
     ]
-
-
-def _read_test(data: DataSettings, schema: Schema, target: Target, listener: Listener) -> Labelled | None:
-    if data.test_path is None:
-        return None
-    notes: list[Any] = []
-    try:
-        raw = read(data.test_path, data, schema)
-        labels = select(raw.frame, [target.name]).iloc[:, 0]
-        test = _label(
-            _Source(raw.frame, labels, _weights(raw.frame, schema, data)), schema, target, notes.append
-        )
-    except DataError as error:
-        raise DataError(f"data.test_path: {error}") from error
-    texts = [*raw.notes, *(note.text for note in notes)]
-    if unscored := len(raw.frame) - len(test.positions):
-        texts.append(f"Scoring all but {counted(unscored, 'row')}, which lack a target or a weight.")
-    _tell(listener, (f"data.test_path: {text}" for text in texts))
-    return test
+    if unscored := len(data.truth) - len(data.validated):
+        why = "" if problem.needs_refit else " that no fold can hold out, such as those of a very rare class"
+        lines.append(f"Learning from, but not scoring, {counted(unscored, 'row')}{why}.")
+    return lines
 
 
 def _tell(listener: Listener, notes: Iterable[str]) -> None:

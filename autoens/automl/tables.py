@@ -1,7 +1,5 @@
 """Where a run's tables come from."""
 
-from sklearn import datasets
-
 from autoens.config.data import DataSettings
 from autoens.data import RawTable, Schema, read_raw
 from autoens.errors import DataError, did_you_mean
@@ -14,6 +12,8 @@ def read(path: str, data: DataSettings, schema: Schema | None = None) -> RawTabl
     """A file, or with the prefix `sklearn:` a table that scikit-learn ships."""
     if not path.startswith(_PREFIX):
         return read_raw(path, schema=schema, header=data.header)
+    from sklearn import datasets
+
     name = path.removeprefix(_PREFIX)
     if name not in _SHIPPED:
         raise DataError(

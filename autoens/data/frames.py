@@ -1,5 +1,6 @@
 """Users' tables as pandas frames, and their columns found by name."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -54,6 +55,11 @@ def tidy(text: object) -> str:
 def fold(text: object) -> str:
     """What spellings share if they differ only in case, spacing or the width of their letters."""
     return " ".join(unicodedata.normalize("NFKC", tidy(text)).casefold().split())
+
+
+def words(name: str) -> str:
+    """A column's name as plain words: `signupDate` and `SIGNUP_DATE` are both "signup date"."""
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).casefold()
 
 
 def locate(wanted: Iterable[object], names: Iterable[object], key: str = "") -> list[int]:

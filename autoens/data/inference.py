@@ -69,6 +69,13 @@ def infer_column(column: Column, cells: Cells, nearby: frozenset[Style] = frozen
     return _as_words(column, cells)
 
 
+def infer_feature(column: Column, cells: Cells) -> Inferred:
+    """An id that is to be learned from all the same: as numbers if it holds them, else as a category."""
+    with suppress(DataError):
+        return infer_column(replace(column, role="number"), cells)
+    return _as_category(column, cells)
+
+
 def _as_plain(column: Column, cells: Cells, declared: bool, nearby: frozenset[Style]) -> Inferred | None:
     """The quick way, for a column that is typed already or spelled as programs write it."""
     if column.role != "number" or column.style:

@@ -11,7 +11,7 @@ import pandas as pd
 from autoens.data.cells import Cells
 from autoens.data.column import Column
 from autoens.data.frames import are_positions, as_frame, counted, listing, locate, place
-from autoens.data.inference import infer_columns
+from autoens.data.inference import infer_columns, infer_feature
 from autoens.data.levels import spell
 from autoens.data.limits import check_shape
 from autoens.data.matrix import Matrix
@@ -21,6 +21,7 @@ from autoens.errors import DataError, ModelError
 Types = Mapping[Any, str] | None
 
 SET_ASIDE = "target or validation"
+SPLITS = "splits the rows"
 REASONS = {"dropped": "listed in data.drop", "empty": "no values", "id": "id"}
 
 
@@ -42,29 +43,44 @@ class Schema:
         aside: Sequence[object] = (),
         ids: Sequence[object] = (),
         drop: Sequence[object] = (),
+        keep: Sequence[object] = (),
+        splits: Sequence[object] = (),
         types: Types = None,
         missing: Sequence[object] = (),
     ) -> "Schema":
-        """Columns in `aside` (the target, weights, times, groups) get a type but are not features."""
+        """Columns in `aside` (the target, weights) get a type but are not features.
+
+        Those in `splits` (groups, folds) get neither. One in `keep` is a feature even if it is an id.
+        """
         frame = as_frame(table)
         columns = declare_columns(frame, types, missing)
         set_aside = set(locate(aside, frame.columns))
-        for at in set(locate(ids, frame.columns, "data.id")) - set_aside:
+        kept = set(locate(keep, frame.columns, "data.keep"))
+        splitting = set(locate(splits, frame.columns)) - set_aside - kept
+        for at in set(locate(ids, frame.columns, "data.id")) - set_aside - kept | splitting:
             columns[at] = replace(columns[at], role="id")
         for at in set(locate(drop, frame.columns, "data.drop")) - set_aside:
             columns[at] = replace(columns[at], role="dropped")
 
         found = infer_columns([(column, frame.iloc[:, at]) for at, column in enumerate(columns)])
+        for at in kept:
+            if found[at].column.role == "id":
+                found[at] = infer_feature(found[at].column, Cells(frame.iloc[:, at]))
         notes = [note for inferred in found for note in inferred.notes]
         for at, (column, *_) in enumerate(found):
             reason = SET_ASIDE if at in set_aside else REASONS.get(column.role, "")
-            columns[at] = replace(column, left_out=reason)
-        for reason in REASONS.values():
+            columns[at] = replace(column, left_out=SPLITS if at in splitting else reason)
+        for reason in (*REASONS.values(), SPLITS):
             if names := [column.name for column in columns if column.left_out == reason]:
-                notes.append(f"Left out {counted(len(names), 'column')} ({reason}): {listing(names, 10)}.")
+                notes.append(left_out_note(names, reason))
         if all(column.left_out for column in columns):
             raise DataError(" ".join(["No column is left to learn from.", *notes, "See data.types."]))
         return cls(tuple(columns), tuple(notes))
+
+    def without(self, reasons: Mapping[str, str]) -> "Schema":
+        """This schema with further columns left out, each for its reason."""
+        columns = (replace(each, left_out=reasons.get(each.name, each.left_out)) for each in self.columns)
+        return replace(self, columns=tuple(columns))
 
     def __getitem__(self, name: object) -> Column:
         return self.columns[locate([name], self.names)[0]]
@@ -166,6 +182,10 @@ class Schema:
                     f"data.types cannot change column {column.name!r}: it was fitted as {fitted.role}."
                 )
         return tuple(column for column in columns if not column.left_out)
+
+
+def left_out_note(names: Sequence[str], reason: str) -> str:
+    return f"Left out {counted(len(names), 'column')} ({reason}): {listing(names, 10)}."
 
 
 def declare_columns(frame: pd.DataFrame, types: Types, missing: Sequence[object]) -> list[Column]:

@@ -3,6 +3,7 @@ target: null     # the column to predict
 test_path: null  # labelled rows that are scored once, at the end
 id: []           # columns that name a row: never learned from, and copied to scored files
 drop: []         # columns to leave out
+keep: []         # columns to learn from, though the audit would leave them out
 weight: null     # a column of row weights
 header: null     # whether the first row holds names; null decides from the file
 types: {}        # column: type, where the inferred type is wrong

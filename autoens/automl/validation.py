@@ -1,0 +1,206 @@
+"""The run's folds, from the settings and from what the rows show."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from autoens.automl.labelling import Labelled
+from autoens.automl.sizing import Sizing, choose_validation
+from autoens.config.settings import Settings
+from autoens.data import Schema, select
+from autoens.data.audit import Finding
+from autoens.data.cells import Cells
+from autoens.data.column import Column
+from autoens.data.dependence import find_copies, find_entity, find_time
+from autoens.data.folds import Fold, Structure
+from autoens.data.frames import counted, fold, listing
+from autoens.data.inference import infer_column
+from autoens.data.levels import spell
+from autoens.errors import DataError
+
+_FORWARD_SHARE = 0.5  # of the rows, the latest, are scored: a model of less history says little of the last
+_MOST_FOLDS = 100
+_NEVER_SCORED = {"-1", "train", "training"}  # in a fold column
+
+
+@dataclass(frozen=True)
+class Question:
+    """What an estimate is an estimate for, and how rows are split to answer it."""
+
+    text: str  # completes "expected on ..."
+    structure: Structure
+    setting: str = ""  # that makes it the run's own
+
+
+@dataclass(frozen=True)
+class Validation:
+    folds: list[Fold]
+    question: Question
+    summary: str
+    needs_refit: bool  # the folds' models have not, between them, learned from all rows alike
+    findings: tuple[Finding, ...]
+    others: tuple[Question, ...]  # that the rows raise and these folds do not answer
+
+
+def plan_validation(rows: Labelled, schema: Schema, settings: Settings) -> Validation:
+    wanted, frame = settings.validation, rows.table.source
+    owner, owners = _find_owners(frame, schema, settings)
+    # Forward folds stand for a model in use, which meets again the entities that it has learned from.
+    grouped = owners is not None and bool(wanted.named_group or not (wanted.time or wanted.fold_column))
+    copies = find_copies(rows.table.matrix, rows.truth.y, settings.seed)
+    times = None if wanted.time is None else _read_times(frame, schema[wanted.time])
+    structure = Structure(_join(owners if grouped else None, copies), times, wanted.gap)
+
+    findings, text = [], "later rows" if wanted.time else "new rows"
+    if grouped:
+        text += f" of an unseen {owner!r}"
+        shared = f"Rows with the same {owner!r} share a fold: {counted(len(pd.unique(owners)), 'group')}"
+        findings.append(Finding("group", f"{shared} (validation.group).", (owner,)))
+    if copies is not None and (count := len(copies) - len(pd.unique(copies))):
+        findings.append(Finding("copies", f"Kept {counted(count, 'copied row')} with their originals."))
+
+    if wanted.fold_column:
+        parts = _read_parts(frame, wanted.fold_column)
+        folds = structure.predefined(rows.truth.strata, parts)
+        # Whatever the user's folds keep together, splits inside a fit keep together too.
+        structure = structure if grouped else Structure(_own_where_blank(parts))
+        summary = f"{counted(len(folds), 'fold')} from {wanted.fold_column!r} (validation.fold_column)"
+    else:
+        folds, summary = _split(structure, rows, settings)
+    if not folds:
+        raise DataError(
+            f"There are too few distinct rows to validate a model on {text}: got {len(frame):,}. "
+            "Check validation.group, validation.time, validation.gap and validation.fold_column."
+        )
+    others = _other_questions(rows, schema, settings, owner, owners, grouped)
+    return Validation(
+        folds,
+        Question(text, structure),
+        summary,
+        needs_refit=times is not None or len(folds) == 1,
+        findings=(*findings, *others),
+        others=tuple(others.values()),
+    )
+
+
+def _split(structure: Structure, rows: Labelled, settings: Settings) -> tuple[list[Fold], str]:
+    sizing, strata, time = _size(rows, settings), rows.truth.strata, settings.validation.time
+    if sizing.holdout:
+        held = f"the latest {sizing.holdout:.0%} by {time!r}" if time else f"{sizing.holdout:.0%} of the rows"
+        folds = structure.split(strata, 1, settings.seed, sizing.holdout)
+        return folds, f"a holdout of {held} (validation.holdout)"
+    if time:
+        folds = structure.split(strata, sizing.folds, settings.seed, _FORWARD_SHARE)
+        gap = f"with a gap of {structure.gap:g} (validation.folds, validation.gap)"
+        return folds, f"{counted(len(folds), 'fold')} forward in {time!r}, {gap}"
+    seeds = settings.seed + 2**32 * np.arange(sizing.repeats)
+    repeats = [structure.split(strata, sizing.folds, seed) for seed in seeds.tolist()]
+    summary = f"{counted(len(repeats[0]), 'fold')} (validation.folds)"
+    if sizing.repeats > 1:
+        summary += f", {sizing.repeats} times (validation.repeats)"
+    return [fold for folds in repeats for fold in folds], summary
+
+
+def _size(rows: Labelled, settings: Settings) -> Sizing:
+    wanted, truth = settings.validation, rows.truth
+    classes = int(truth.y.max()) + 1 if truth.classify else 0
+    sizing = choose_validation(
+        len(truth), rows.table.matrix.values.shape[1], classes, settings.budget.seconds
+    )
+    if wanted.folds != "auto":
+        sizing = Sizing(wanted.folds)
+    if wanted.repeats != "auto":
+        sizing = Sizing(sizing.folds, wanted.repeats)
+    return sizing if wanted.holdout is None else replace(sizing, holdout=wanted.holdout)
+
+
+def _other_questions(
+    rows: Labelled, schema: Schema, settings: Settings, owner: str, owners: np.ndarray | None, grouped: bool
+) -> dict[Finding, Question]:
+    """Repeated entities and an order in time that the folds ignore."""
+    matrix, others = rows.table.matrix, {}
+    if (
+        owners is None
+        and (at := find_entity(schema.features, matrix, rows.truth.y, settings.seed)) is not None
+    ):
+        owner, owners = schema.features[at].name, _own_where_blank(pd.factorize(matrix.values[:, at])[0])
+    if owners is not None and not grouped:
+        text = (
+            f"{owner!r} has {counted(len(pd.unique(owners)), 'value')} that repeat, and the folds may part "
+            f"their rows. If the model is for unseen ones, set validation.group={owner!r}."
+        )
+        question = Question(f"rows of an unseen {owner!r}", Structure(owners), f"validation.group={owner!r}")
+        others[Finding("entities", text, (owner,))] = question
+    if settings.validation.time is None and (at := find_time(schema.features, matrix, owners)) is not None:
+        name, times = schema.features[at].name, np.nan_to_num(matrix.values[:, at], nan=-np.inf)
+        text = (
+            f"{name!r} orders the rows in time, and the folds may mix past and future. "
+            f"If the model is for later rows, set validation.time={name!r}."
+        )
+        question = Question(f"rows of a later {name!r}", Structure(times=times), f"validation.time={name!r}")
+        others[Finding("time", text, (name,))] = question
+    return others
+
+
+def _find_owners(frame: pd.DataFrame, schema: Schema, settings: Settings) -> tuple[str, np.ndarray | None]:
+    """The named group column, or else the finest of `data.id` that repeats; and a code for each row."""
+    wanted = settings.validation
+    if wanted.named_group:
+        return schema[wanted.named_group].name, _own_where_blank(_read_codes(frame, wanted.named_group)[0])
+    ids = [schema[name].name for name in settings.data.id if wanted.group == "auto"]
+    codes = {name: _own_where_blank(_read_codes(frame, name)[0]) for name in ids if name != wanted.time}
+    counts = {name: len(pd.unique(each)) for name, each in codes.items()}
+    repeating = [name for name, count in counts.items() if 1 < count < len(frame)]
+    owner = max(repeating, key=counts.__getitem__, default="")
+    return owner, codes.get(owner)
+
+
+def _read_codes(frame: pd.DataFrame, name: str) -> tuple[np.ndarray, np.ndarray]:
+    """A code for each row, -1 where it is blank, and the text of each code."""
+    cells = Cells(select(frame, [name]).iloc[:, 0])
+    texts = np.array([spell(value) or None for value in cells.values], dtype=object)
+    codes, distinct = pd.factorize(texts)
+    return cells.spread(codes, blank=-1), distinct
+
+
+def _own_where_blank(codes: np.ndarray) -> np.ndarray:
+    return np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes)
+
+
+def _read_parts(frame: pd.DataFrame, name: str) -> np.ndarray:
+    codes, texts = _read_codes(frame, name)
+    scored = sorted((text for text in texts if fold(text) not in _NEVER_SCORED), key=lambda t: (len(t), t))
+    if len(scored) > _MOST_FOLDS:
+        raise DataError(
+            f"validation.fold_column allows {_MOST_FOLDS} folds, but {name!r} has {listing(scored)}. "
+            "To keep rows together, use validation.group."
+        )
+    return np.array([*(scored.index(text) if text in scored else -1 for text in texts), -1])[codes]
+
+
+def _read_times(frame: pd.DataFrame, column: Column) -> np.ndarray:
+    """A row with no time counts as the earliest, and so is never scored."""
+    cells = Cells(select(frame, [column.name]).iloc[:, 0])
+    if column.role in ("id", "dropped"):  # these were never typed; the lack of a name keeps a number a number
+        found = infer_column(Column("", "empty", missing=column.missing), cells).column
+        column = replace(found, name=column.name)
+    if column.role not in ("number", "date", "time"):
+        raise DataError(
+            f"validation.time needs dates or numbers, but {column.name!r} has {listing(cells.values)}. "
+            "See data.types and data.missing."
+        )
+    times = column.encode(cells, [])
+    return np.where(np.isfinite(times), times, -np.inf)
+
+
+def _join(groups: np.ndarray | None, copies: np.ndarray | None) -> np.ndarray | None:
+    """Groups that share a copied row are one, unless that would chain most rows together."""
+    if groups is None or copies is None:
+        return copies if groups is None else groups
+    size = groups.max() + copies.max() + 2
+    links = coo_array((np.ones(len(groups)), (groups, groups.max() + 1 + copies)), shape=(size, size))
+    joined = connected_components(links, directed=False)[1][groups]
+    return joined if np.bincount(joined).max() < len(joined) / 10 else groups

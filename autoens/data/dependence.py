@@ -1,0 +1,125 @@
+"""Signs that rows are not independent: copies, repeated entities, and an order in time."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from autoens.data.column import Column
+from autoens.data.frames import words
+from autoens.data.inference import CODE, ID_NAME, is_whole
+from autoens.data.matrix import Matrix
+
+# Repeated rows count as copies where they are this much more common than chance makes them.
+_EXCESS_OF_COPIES = 3
+_FEWEST_COPIES = 0.01  # of all rows
+_CROWD = 20  # rows alike whose targets differ: a common kind of row, such as an empty form
+
+_ENTITY_NAME = re.compile(
+    r"(customer|client|user|patient|subject|person|member|account|student|employee|household|session|device"
+    r"|kunde|kunden) ?(no|nr|nbr|num|number|nummer|key|code|name)?"
+)
+_TIME_NAME = re.compile(r"\b(time|timestamp|date|period|year|quarter|month|week|day)\b")
+_BIRTH_NAME = re.compile(r"birth|born|\bdob\b|geburt|naissance|nacimiento")
+_SAMPLE_ROWS, _PAIRS, _MOST_CANDIDATES = 20_000, 300, 60
+_FEWEST_ENTITIES, _FEWEST_TIMES = 20, 5
+
+
+def find_copies(matrix: Matrix, y: np.ndarray, seed: int) -> np.ndarray | None:
+    """A group for each row, shared only by copies: a copy in another fold would give the answer away.
+
+    A table with few distinct rows repeats them by nature, and new rows will repeat them too, so there
+    nothing is a copy. Shuffling each column shows how many repeats are natural.
+    """
+    columns = [*matrix.values.T, *(pd.factorize(text)[0].astype(float) for text in matrix.texts.values())]
+    groups, rows = _number_distinct_rows(columns), len(matrix)
+    repeats = rows - (groups.max() + 1)
+    if repeats <= _FEWEST_COPIES * rows:
+        return None
+    order = np.random.default_rng(seed).permutation(rows)
+    # One shuffle, entered at another place for each column, parts the columns as well as many would.
+    shuffled = [column[np.roll(order, at)] for at, column in enumerate(columns)]
+    if repeats <= _EXCESS_OF_COPIES * (rows - (_number_distinct_rows(shuffled).max() + 1)):
+        return None
+    one_target = np.empty(rows, y.dtype)
+    one_target[groups] = y
+    crowds = (np.bincount(groups) > _CROWD) & (np.bincount(groups, y != one_target[groups]) > 0)
+    return pd.factorize(np.where(crowds[groups], rows + np.arange(rows), groups))[0]
+
+
+def _number_distinct_rows(columns: Sequence[np.ndarray]) -> np.ndarray:
+    hashes = np.zeros(len(columns[0]), np.uint64)
+    for column in columns:
+        hashes ^= (column + 0.0).view(np.uint64)  # adding zero makes -0.0 into 0.0
+        hashes ^= hashes >> np.uint64(32)
+        hashes *= np.uint64(0x9E3779B97F4A7C15)
+    return pd.factorize(hashes)[0]
+
+
+def find_entity(features: Sequence[Column], matrix: Matrix, y: np.ndarray, seed: int) -> int | None:
+    """The column that tells whose row it is, where many rows share an owner.
+
+    It has many values, none of them common. And it is named as an id, or it fixes other columns, as a
+    customer fixes a birth date and a region.
+    """
+    random = np.random.default_rng(seed)
+    rows = random.permutation(len(y))[:_SAMPLE_ROWS]
+    named = [_names_entity(column) for column in features]
+    able = [at for at, column in enumerate(features) if column.role in ("number", "category")]
+    able.sort(key=lambda at: (not named[at], features[at].role == "number"))
+    by_chance = _agreement(matrix, y, random.choice(rows, (2, _PAIRS))).mean(axis=0)
+    found = []
+    for at in able[:_MOST_CANDIDATES]:
+        values = matrix.values[rows, at]
+        if by_chance[at] > 0.1 or not is_whole(values):
+            continue
+        order = np.argsort(values)
+        steps = np.diff(values[order])
+        places = random.permutation(np.flatnonzero(steps == 0))[:_PAIRS]
+        same = _agreement(matrix, y, rows[order[np.stack([places, places + 1])]])
+        same = same[~same.all(axis=1)]  # copies agree in everything, and show nothing
+        distinct = np.count_nonzero(steps > 0) + 1
+        if min(distinct, len(same)) < _FEWEST_ENTITIES:
+            continue
+        fixed = np.count_nonzero((same.mean(axis=0) > 0.95) & (by_chance < 0.75)) - 1
+        if named[at] or fixed >= (1 if features[at].role == "category" else 3):
+            found.append((named[at], distinct, at))
+    return max(found)[-1] if found else None
+
+
+def _names_entity(column: Column) -> bool:
+    coded = any(CODE.fullmatch(level) for level in column.levels[:50])
+    return bool(ID_NAME.search(column.name) or _ENTITY_NAME.fullmatch(words(column.name)) or coded)
+
+
+def _agreement(matrix: Matrix, y: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """For each pair of rows, whether it agrees in each column and in the target."""
+    first, second = (np.column_stack([matrix.values[rows], y[rows]]) for rows in pairs)
+    return (first == second) | (np.isnan(first) & np.isnan(second))
+
+
+def find_time(features: Sequence[Column], matrix: Matrix, entities: np.ndarray | None) -> int | None:
+    """The column that tells when each row was recorded.
+
+    That is a date, unless it belongs to the entity, as a date of joining does. A number must be named as a
+    time, and either rise down the table or tell apart the rows of each entity.
+    """
+    found = []
+    for at, column in enumerate(features):
+        name = words(column.name)
+        dated = column.role == "date"
+        if _BIRTH_NAME.search(name) or not (dated or (column.role == "number" and _TIME_NAME.search(name))):
+            continue
+        times = matrix.values[:, at]
+        if np.isnan(times).mean() > 0.05 or len(pd.unique(times)) < _FEWEST_TIMES:
+            continue
+        steps = np.diff(times)
+        rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+        ordered = abs(rises - falls) / max(rises + falls, 1)
+        visits = 0 if entities is None else _number_distinct_rows([entities, times]).max() + 1
+        if entities is not None and visits == len(pd.unique(entities)) and ordered < 0.9:
+            continue
+        if dated or ordered > 0.6 or visits > 0.99 * len(times):
+            found.append((dated, ordered, at))
+    return max(found)[-1] if found else None
