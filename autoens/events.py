@@ -34,6 +34,7 @@ class TrialFinished:
     best_score: float | None = None  # of all candidates so far
     rounds: int | None = None
     detail: str = ""
+    finished: float = 0.0  # seconds into the search
 
 
 Event = Note | SearchStarted | TrialFinished

@@ -1,33 +1,67 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from sklearn import metrics as oracle
 
 from autoens.errors import ConfigError
-from autoens.metrics import METRICS, choose_metric, jackknife
+from autoens.metrics import choose_metric, jackknife
 
-ORACLES = {
-    "roc_auc": lambda y, p, **weight: oracle.roc_auc_score(y, p[:, 1], **weight),
+
+def of_labels(score, **options):
+    return lambda y, p, **weight: score(y, p.argmax(axis=1), **options, **weight)
+
+
+FOR_CLASSES = {
     "log_loss": oracle.log_loss,
-    "accuracy": lambda y, p, **weight: oracle.accuracy_score(y, p.argmax(axis=1), **weight),
-    "rmse": oracle.root_mean_squared_error,
-    "mae": oracle.mean_absolute_error,
-    "r2": oracle.r2_score,
+    "brier": oracle.brier_score_loss,
+    "accuracy": of_labels(oracle.accuracy_score),
+    "balanced_accuracy": of_labels(oracle.balanced_accuracy_score),
+    "mcc": of_labels(oracle.matthews_corrcoef),
+    "sklearn.metrics.cohen_kappa_score": of_labels(oracle.cohen_kappa_score),
+}
+ORACLES = {  # the positive class is the first
+    "binary": FOR_CLASSES
+    | {
+        "roc_auc": lambda y, p, **weight: oracle.roc_auc_score(y, p[:, 1], **weight),
+        "average_precision": lambda y, p, **weight: oracle.average_precision_score(y == 0, p[:, 0], **weight),
+        "f1": of_labels(oracle.f1_score, pos_label=0),
+        "sklearn.metrics.recall_score": of_labels(oracle.recall_score, pos_label=0),
+        "sklearn.metrics.roc_auc_score": lambda y, p, **weight: oracle.roc_auc_score(y, p[:, 1], **weight),
+    },
+    "multiclass": FOR_CLASSES | {"f1": of_labels(oracle.f1_score, average="macro")},
+    "regression": {
+        "rmse": oracle.root_mean_squared_error,
+        "mae": oracle.mean_absolute_error,
+        "rmsle": oracle.root_mean_squared_log_error,
+        "r2": oracle.r2_score,
+        "pinball": oracle.mean_pinball_loss,
+        "pinball:0.9": partial(oracle.mean_pinball_loss, alpha=0.9),
+    },
 }
 
 
 @pytest.mark.parametrize("weighted", [False, True])
-@pytest.mark.parametrize("name", METRICS)
-def test_scores_match_scikit_learn(name, weighted):
-    rng = np.random.default_rng(0)
-    if "regression" in METRICS[name].tasks:
-        y, predicted = rng.normal(size=(2, 200))
+@pytest.mark.parametrize(("task", "name"), [(task, name) for task in ORACLES for name in ORACLES[task]])
+def test_scores_match_scikit_learn(task, name, weighted):
+    rng, classes = np.random.default_rng(0), {"binary": "ab", "multiclass": "abcd", "regression": ""}[task]
+    if classes:
+        tied = rng.integers(1, 10, (200, len(classes)))
+        y, predicted = rng.integers(0, len(classes), 200), tied / tied.sum(axis=1, keepdims=True)
+        predicted = predicted if len(classes) > 2 else np.column_stack([tied[:, 0], 16 - tied[:, 0]]) / 16
     else:
-        tied = rng.integers(1, 10, 200) / 10
-        y, predicted = rng.integers(0, 2, 200), np.column_stack([1 - tied, tied])
+        y, predicted = rng.exponential(size=(2, 200))
     weight = rng.exponential(size=200) if weighted else None
-    assert METRICS[name].score(y, predicted, weight) == pytest.approx(
-        ORACLES[name](y, predicted, sample_weight=weight)
-    )
+    metric = choose_metric(name, task, 0 if task == "binary" else None, list(classes))
+    expected = ORACLES[task][name](y, predicted, sample_weight=weight)
+    assert metric.score(y, predicted, weight) == pytest.approx(expected)
+
+
+def test_the_direction_of_a_users_metric_is_found():
+    assert choose_metric("sklearn.metrics.explained_variance_score", "regression").higher_is_better
+    assert not choose_metric("sklearn.metrics.max_error", "regression").higher_is_better
+    with pytest.raises(ConfigError, match="cannot be used: ModuleNotFoundError"):
+        choose_metric("nowhere.score", "regression")
 
 
 def test_each_task_has_its_default_and_refuses_the_others():

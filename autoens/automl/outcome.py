@@ -19,6 +19,7 @@ class Outcome:
     model: Model
     predictions: np.ndarray  # the ensemble's, out of fold
     scores: Scores
+    notes: tuple[str, ...] = ()  # what the run told the user
 
     def leaderboard(self) -> pd.DataFrame:
         """Every trial, best first, with its weight in the ensemble."""

@@ -2,9 +2,10 @@
 
 import time
 from argparse import Namespace
-from collections.abc import Collection
-from contextlib import closing, nullcontext, suppress
+from collections.abc import Callable, Collection
+from contextlib import closing, suppress
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 from hydra import version
@@ -20,6 +21,8 @@ from autoens.config.overrides import quote_text
 from autoens.config.parse import parse, resolve
 from autoens.errors import AutoensError, ConfigError
 from autoens.tracking import Tracker
+
+_SCORING = ("predict", "evaluate", "explain")  # commands that train nothing
 
 
 def launch(arguments: Namespace, started: float) -> list[str]:
@@ -41,7 +44,7 @@ def launch(arguments: Namespace, started: float) -> list[str]:
             jobs = enumerate(job for batch in batches for job in batch)
             return [f"job {number}: {job.return_value}" for number, job in jobs if job.return_value]
         _refuse_unused_folder(overrides, "hydra.sweep.dir", "Without -m, a run writes to hydra.run.dir")
-        if "command=predict" in overrides:
+        if {f"command={name}" for name in _SCORING}.intersection(overrides):
             overrides.insert(0, "hydra.run.dir=.")  # scoring needs no folder of its own
         error = hydra.run(PRIMARY, partial(run_job, started=started), overrides).return_value
         return [error] if error else []
@@ -72,17 +75,15 @@ def run_job(config: DictConfig, started: float | None = None, swept_keys: Collec
 
 def _run_command(job: Job) -> None:
     """Each command imports only what it needs, and a fit does so while its tracker imports MLflow."""
-    if job.settings.command == "predict":
-        from autoens.cli.predict import predict
+    name, tracking = job.settings.command, job.settings.tracking
 
-        predict(job)
-        return
-    tracking = job.settings.tracking
-    with (
-        closing(Tracker(tracking, job.config, job.name, job.folder))
-        if tracking.enabled
-        else nullcontext() as tracker
-    ):
-        from autoens.cli.fit import fit
+    def command() -> Callable[..., None]:
+        return getattr(import_module(f"autoens.cli.{name}"), name)
 
-        fit(job, tracker)
+    if name in _SCORING:
+        command()(job)
+    elif tracking.enabled:
+        with closing(Tracker(tracking, job.config, job.name, job.folder)) as tracker:
+            command()(job, tracker)
+    else:
+        command()(job, None)

@@ -108,6 +108,8 @@ def plain_errors() -> Iterator[None]:
             f"There is no {group or 'config'} named {name!r}.{did_you_mean(name, options)}"
             + (f" Choose from: {', '.join(options)}." if options else "")
         ) from error
+    except RecursionError as error:
+        raise ConfigError("The YAML is nested too deeply.") from error
     except (HydraException, OmegaConfBaseException, YAMLError) as error:
         raise ConfigError(_one_line(error)) from error
 

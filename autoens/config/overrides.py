@@ -8,10 +8,15 @@ import re
 
 from hydra.core.override_parser.types import Quote, QuotedString
 
-_NAME_KEYS = {"data.target", "data.id", "data.drop", "data.missing"}
+_NAME_KEYS = {"data.target", "data.id", "data.drop", "data.missing", "data.keep"}
 _TEXT_KEYS = _NAME_KEYS | {
     "model",
     "output",
+    "resume",
+    "replay",
+    "validation.group",
+    "validation.time",
+    "validation.column",
     "data.path",
     "data.test_path",
     "data.weight",
@@ -32,7 +37,7 @@ def quote_text(override: str, sweep: bool = False) -> str:
         return override
     if name in _FOLDER_KEYS:
         return f"{key}={_quote(value, interpolate=True)}"
-    if name not in _TEXT_KEYS:
+    if name not in _TEXT_KEYS and not name.endswith(".model"):
         return override
     values = _split(value) if sweep else [value]
     return f"{key}={','.join(_quote_value(name, value) for value in values)}"

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import ByteSize, Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from autoens.config.data import DataSettings, ValidationSettings
 from autoens.config.decision import DecisionSettings
@@ -17,6 +17,8 @@ from autoens.config.values import Names
 class Budget:
     seconds: PositiveFloat | None
     trials: PositiveInt | None
+    memory: ByteSize | None
+    latency: PositiveFloat | None
 
     def __post_init__(self) -> None:
         if self.seconds is None and self.trials is None:
@@ -30,6 +32,7 @@ class SearchSettings:
     keep: PositiveInt
     patience: PositiveInt
     batch: PositiveInt
+    hold_rows: bool
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,9 @@ class Settings:
     model: str | None
     output: str | None
     trust: Names
+    resume: str | None
+    replay: str | None
+    collapse: bool
     task: Literal["auto", "binary", "multiclass", "regression"]
     metric: str
     seed: Annotated[NonNegativeInt, Field(lt=2**32)]

@@ -13,6 +13,7 @@ from autoens.deadline import Deadline
 from autoens.ensemble.building import build
 from autoens.ensemble.dataset import Dataset
 from autoens.ensemble.member import Candidate, Member
+from autoens.ensemble.rounds import pool_rounds
 from autoens.events import Status
 from autoens.execution import Workers
 from autoens.features import Table
@@ -127,7 +128,7 @@ class CrossFitter:
         started = time.perf_counter()
         estimators = tuple(fit.estimator for fit in fits)
         if is_boosted(estimators[0]):
-            result.rounds = _pool_rounds(estimators)
+            result.rounds = pool_rounds(estimators)
         parts = [
             _predict_rows(fit.estimator, self.data.split(index)[1].table, Deadline())
             if fit.predictions is None
@@ -140,20 +141,6 @@ class CrossFitter:
         late = time.perf_counter() - started
         result.seconds = late + sum(fit.seconds for fit in fits)
         result.predict_seconds = late + sum(fit.predict_seconds for fit in fits)
-
-
-def _pool_rounds(estimators: Sequence[Any]) -> int:
-    """Stop all folds at the round that is best for them together.
-
-    Each fold's own best round would flatter the very rows that it was chosen on.
-    """
-    curves = [np.asarray(estimator.validation_losses_) for estimator in estimators]
-    longest = max(map(len, curves))
-    pooled = sum(np.pad(curve, (0, longest - len(curve)), mode="edge") for curve in curves)
-    rounds = longest if estimators[0].early_stopping_rounds is None else int(np.argmin(pooled)) + 1
-    for estimator, curve in zip(estimators, curves, strict=True):
-        estimator.keep_rounds(min(rounds, len(curve)))
-    return rounds
 
 
 def _predict_rows(estimator: Any, table: Table, deadline: Deadline) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Rows in whichever form a learner wants them. Each form is made once, and shared by all subsets."""
 
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol, Self, TypeVar
 
@@ -36,8 +36,8 @@ class Table:
         self._matrix, self._source, self.structure = matrix, source, structure or Structure()
         self._whole: Table | None = None  # the table of which these are `_rows`
         self._rows = np.empty(0, np.intp)
-        self._made: dict[Hashable, Any] = {}
-        self._locks: dict[Hashable, Any] = {}
+        self._made: dict[Any, Any] = {}
+        self._locks: dict[Any, Any] = {}
 
     def __len__(self) -> int:
         if self._whole is not None:
@@ -79,7 +79,7 @@ class Table:
             return self.once(encoder.fingerprint, lambda: encoder.transform(self.matrix.values))
         return self.once(encoder, lambda: encoder.transform(self.matrix))
 
-    def once(self, key: Hashable, make: Callable[[], Made]) -> Made:
+    def once(self, key: Any, make: Callable[[], Made]) -> Made:
         """What `make` gives, made by the first thread to ask and kept as long as this table."""
         if key not in self._made:
             with self._locks.setdefault(key, threading.Lock()):

@@ -5,6 +5,6 @@ Targets are class codes or numbers. Predictions have one column per class, or ar
 
 from autoens.metrics.interval import Estimate, jackknife
 from autoens.metrics.losses import Loss
-from autoens.metrics.scores import METRICS, Metric, choose_metric
+from autoens.metrics.scores import Metric, choose_metric
 
-__all__ = ["METRICS", "Estimate", "Loss", "Metric", "choose_metric", "jackknife"]
+__all__ = ["Estimate", "Loss", "Metric", "choose_metric", "jackknife"]

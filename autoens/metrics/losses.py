@@ -1,7 +1,7 @@
 """Row-wise losses, in two steps.
 
 `residual` is linear in the prediction, so a blend's residual is the blend of its members' residuals.
-A blend can then be chosen from one number per row and candidate, however many classes there are.
+A blend can then be chosen from one number per row and candidate (but for Brier's), however many classes there are.
 """
 
 from collections.abc import Callable
@@ -30,6 +30,21 @@ def _surprise(probability: np.ndarray) -> np.ndarray:
     return -np.log(np.maximum(probability, SMALLEST_PROBABILITY))
 
 
+def _misses(y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    return predicted - (y[:, None] == np.arange(predicted.shape[1]))
+
+
+def _half_squared_length(misses: np.ndarray) -> np.ndarray:
+    """With two classes each miss counts once, as in scikit-learn."""
+    return np.square(misses).sum(axis=-1) / (2 if misses.shape[-1] == 2 else 1)
+
+
 LOG = Loss(_probability_of_truth, _surprise)
 SQUARED = Loss(np.subtract, np.square)
 ABSOLUTE = Loss(np.subtract, np.abs)
+BRIER = Loss(_misses, _half_squared_length)
+SQUARED_LOG = Loss(lambda y, predicted: (1 + predicted) / (1 + y), lambda ratio: _surprise(ratio) ** 2)
+
+
+def pinball(quantile: float) -> Loss:
+    return Loss(np.subtract, lambda excess: np.maximum(quantile * excess, (quantile - 1) * excess))

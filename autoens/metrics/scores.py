@@ -1,13 +1,18 @@
 """The metrics that a run can be judged by."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from autoens.errors import ConfigError, did_you_mean
-from autoens.metrics.losses import ABSOLUTE, LOG, SQUARED, Loss
+from autoens.metrics import confusion
+from autoens.metrics.imported import Score, import_score
+from autoens.metrics.losses import ABSOLUTE, BRIER, LOG, SQUARED, SQUARED_LOG, Loss, pinball
 
 Weight = np.ndarray | None
 
@@ -15,28 +20,42 @@ Weight = np.ndarray | None
 @dataclass(frozen=True)
 class Metric:
     name: str
-    score: Callable[[np.ndarray, np.ndarray, Weight], float]
+    score: Score
     loss: Loss  # what pruning and blending minimise in its place
-    tasks: tuple[str, ...]
     higher_is_better: bool = False
     bounds: tuple[float, float] = (0.0, math.inf)
+    params: Mapping[str, Any] = field(default_factory=dict)  # that aim a learner at it
+    of_confusion: Callable[[np.ndarray], np.ndarray] | None = None
+    lowest_target: float = -math.inf
+
+    @property
+    def decides(self) -> bool:
+        """Whether it scores decided labels, so that a decision rule can raise it."""
+        return self.of_confusion is not None
 
     def error(self, score: float) -> float:
         """A score turned so that lower is better."""
         return -score if self.higher_is_better else score
 
 
+def _masses(y: np.ndarray, predicted: np.ndarray, weight: Weight, positive: int) -> list[np.ndarray]:
+    """The weight of the positive rows, and of the others, at each distinct score from the lowest."""
+    _, rank = np.unique(predicted[:, positive], return_inverse=True)
+    mass = np.ones(len(y)) if weight is None else weight
+    return [np.bincount(rank, mass * marked) for marked in (y == positive, y != positive)]
+
+
 def roc_auc(y: np.ndarray, predicted: np.ndarray, weight: Weight) -> float:
     """The chance that a positive row outranks a negative one; NaN where a class is absent."""
-    _, rank = np.unique(predicted[:, 1], return_inverse=True)
-    mass = np.ones(len(y)) if weight is None else weight
-    positives, negatives = np.bincount(rank, mass * (y == 1)), np.bincount(rank, mass * (y == 0))
+    positives, negatives = _masses(y, predicted, weight, positive=1)
     pairs = positives.sum() * negatives.sum()
     return float(positives @ (negatives.cumsum() - negatives / 2) / pairs) if pairs else math.nan
 
 
-def accuracy(y: np.ndarray, predicted: np.ndarray, weight: Weight) -> float:
-    return float(np.average(predicted.argmax(axis=1) == y, weights=weight))
+def average_precision(y: np.ndarray, predicted: np.ndarray, weight: Weight, positive: int) -> float:
+    positives, negatives = (mass[::-1] for mass in _masses(y, predicted, weight, positive))
+    precision = positives.cumsum() / (positives + negatives).cumsum()
+    return float(positives @ precision / positives.sum()) if positives.any() else math.nan
 
 
 def rmse(y: np.ndarray, predicted: np.ndarray, weight: Weight) -> float:
@@ -48,26 +67,66 @@ def r2(y: np.ndarray, predicted: np.ndarray, weight: Weight) -> float:
     return 1 - SQUARED(y, predicted, weight) / variance if variance else math.nan
 
 
-_CLASSES = ("binary", "multiclass")
-METRICS = {
-    metric.name: metric
-    for metric in [
-        Metric("roc_auc", roc_auc, LOG, ("binary",), higher_is_better=True, bounds=(0.0, 1.0)),
-        Metric("log_loss", LOG, LOG, _CLASSES),
-        Metric("accuracy", accuracy, LOG, _CLASSES, higher_is_better=True, bounds=(0.0, 1.0)),
-        Metric("rmse", rmse, SQUARED, ("regression",)),
-        Metric("mae", ABSOLUTE, ABSOLUTE, ("regression",)),
-        Metric("r2", r2, SQUARED, ("regression",), higher_is_better=True, bounds=(-math.inf, 1.0)),
+def rmsle(y: np.ndarray, predicted: np.ndarray, weight: Weight) -> float:
+    return math.sqrt(SQUARED_LOG(y, np.maximum(predicted, 0), weight))
+
+
+def _of_labels(name: str, of_confusion: Callable[[np.ndarray], np.ndarray], lowest: float = 0.0) -> Metric:
+    def score(y: np.ndarray, predicted: np.ndarray, weight: Weight) -> float:
+        return float(of_confusion(confusion.tally(y, predicted.argmax(axis=1), weight, predicted.shape[1])))
+
+    return Metric(name, score, LOG, True, (lowest, 1.0), of_confusion=of_confusion)
+
+
+def _pinball(quantile: float) -> Metric:
+    loss = pinball(quantile)
+    return Metric(f"pinball:{quantile:g}", loss, loss, params={"objective": "quantile", "alpha": quantile})
+
+
+def _suited(task: str, positive: int | None) -> list[Metric]:
+    """The default comes first."""
+    if task == "regression":
+        return [
+            Metric("rmse", rmse, SQUARED),
+            Metric("mae", ABSOLUTE, ABSOLUTE, params={"objective": "l1"}),
+            Metric("rmsle", rmsle, SQUARED_LOG, params={"target": "log1p"}, lowest_target=0.0),
+            Metric("r2", r2, SQUARED, True, (-math.inf, 1.0)),
+            _pinball(0.5),
+        ]
+    ranking = (
+        []
+        if positive is None
+        else [
+            Metric("roc_auc", roc_auc, LOG, True, (0.0, 1.0)),
+            Metric("average_precision", partial(average_precision, positive=positive), LOG, True, (0.0, 1.0)),
+        ]
+    )
+    return [
+        *ranking,
+        Metric("log_loss", LOG, LOG),
+        Metric("brier", BRIER, BRIER),
+        _of_labels("accuracy", confusion.accuracy),
+        _of_labels("balanced_accuracy", confusion.balanced_accuracy),
+        _of_labels("f1", partial(confusion.f1, positive=positive)),
+        _of_labels("mcc", confusion.mcc, lowest=-1.0),
     ]
-}
 
 
-def choose_metric(name: str, task: str) -> Metric:
-    """The named metric; `auto` is the first of `METRICS` that suits the task."""
-    suited = [metric.name for metric in METRICS.values() if task in metric.tasks]
-    if name != "auto" and name not in suited:
-        raise ConfigError(
-            f"metric must be one of {', '.join(suited)} for a {task} task, got {name!r}."
-            + did_you_mean(name, suited)
-        )
-    return METRICS[suited[0] if name == "auto" else name]
+def choose_metric(name: str, task: str, positive: int | None = None, classes: Sequence[Any] = ()) -> Metric:
+    """`name` is `auto`, one of ours, `pinball:QUANTILE` or an import path. `positive` is a class's code."""
+    if task == "binary" and positive is None:
+        positive = 1
+    suited = {metric.name.partition(":")[0]: metric for metric in _suited(task, positive)}
+    if name == "auto" or name in suited:
+        return suited.get(name) or next(iter(suited.values()))
+    if name.startswith("pinball:") and task == "regression":
+        if not re.fullmatch(r"pinball:0?\.\d*[1-9]\d*", name):
+            raise ConfigError(f"metric needs a quantile between 0 and 1, as in pinball:0.9; got {name!r}.")
+        return _pinball(float(name.partition(":")[2]))
+    if "." in name and ":" not in name:
+        score, higher_is_better = import_score(name, classes, positive)
+        return Metric(name, score, LOG if classes else SQUARED, higher_is_better, (-math.inf, math.inf))
+    raise ConfigError(
+        f"metric must be one of {', '.join(suited)} or an import path for a {task} task, got {name!r}."
+        + did_you_mean(name, suited)
+    )
