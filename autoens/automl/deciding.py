@@ -1,20 +1,125 @@
-"""From an ensemble to a model that someone can act on."""
+"""From an ensemble to a model that someone can act on. Nothing here needs more than stored predictions."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from autoens.automl.problem import Problem
+from autoens.automl.recipe import recipe_of
+from autoens.automl.rules import describe_rule, given_rule, plain_rule, tune_rules
 from autoens.config.settings import Settings
+from autoens.data import select
 from autoens.ensemble.combine import Combined
+from autoens.ensemble.dataset import Dataset
 from autoens.ensemble.member import Member
-from autoens.events import Listener
+from autoens.events import Listener, Note
+from autoens.metrics.losses import LOG
 from autoens.model import Model
+from autoens.model.background import Background
+from autoens.model.calibration import Calibration
+from autoens.model.drift import Profile
+from autoens.model.intervals import Intervals
+from autoens.model.rule import Rule
+from autoens.sketch import Sketch
+
+_COVERAGE = 0.9
+_LOST_AS_A_NUMBER = r"\s*(\+\d+|0\d+|\d{16,}|\d*\.\d*0|\d+[eE]\d+)\s*"
+
+
+def check_decision(problem: Problem, settings: Settings) -> None:
+    """Refuse, before any training, a threshold or costs that do not suit the target."""
+    given_rule(settings.decision, problem.target)
 
 
 def finish_model(
     problem: Problem, members: Sequence[Member], combined: Combined, settings: Settings, listener: Listener
 ) -> tuple[Model, np.ndarray]:
-    """The model, and the out-of-fold predictions by which it is to be judged."""
-    ids = tuple(problem.schema[name].name for name in settings.data.id)
-    return Model(problem.schema, problem.target, ids, tuple(members), combined.combiner), combined.predictions
+    """The model, and its out-of-fold predictions, each calibrated without its own fold."""
+    schema, data, predictions = problem.schema, problem.data, combined.predictions
+    ids, values = tuple(schema[name].name for name in settings.data.id), data.table.matrix.values
+    model = Model(
+        schema,
+        problem.target,
+        ids,
+        tuple(members),
+        combined.combiner,
+        problem.metric.name,
+        Profile.fit(schema, values),
+        background=Background.fit(schema, data.examples, settings.seed),
+        sketch=Sketch.of(values),
+        verbatim=_verbatim_columns(problem, ids),
+        recipe=recipe_of(settings),
+    )
+    if not problem.target.classes:
+        intervals = Intervals.fit(predictions, data.validated_truth, settings.decision.coverage or _COVERAGE)
+        if shortfall := intervals.shortfall(intervals.coverage):
+            listener(Note(shortfall))
+        return replace(model, intervals=intervals), predictions
+    if settings.decision.calibrate:
+        calibration, predictions = _calibrate(predictions, data, listener)
+        model = replace(model, calibration=calibration)
+    return replace(model, rule=_choose_rule(problem, predictions, settings, listener)), predictions
+
+
+def scorable_out_of_fold(problem: Problem, predictions: np.ndarray, settings: Settings) -> np.ndarray:
+    """As `Model.scorable`, but each fold is decided by a rule that was tuned without it.
+
+    It also takes the baseline's predictions, which may be those of the first folds only.
+    """
+    if not getattr(problem.metric, "decides", False):
+        return predictions
+    certain, count = np.eye(predictions.shape[1]), len(predictions)
+    if rule := given_rule(settings.decision, problem.target):
+        return certain[rule(predictions)]
+    truth, folds = problem.data.validated_truth[:count], _parts(problem.data, count)
+    _, rules = tune_rules(predictions, truth, folds, problem.metric, problem.target.positive)
+    decided = np.empty(count, np.intp)
+    for fold, rule in rules.items():
+        decided[folds == fold] = rule(predictions[folds == fold])
+    return certain[decided]
+
+
+def _parts(data: Dataset, count: int) -> np.ndarray:
+    """The folds of the first validated rows. A lone fold, such as a holdout, is dealt into five."""
+    folds = data.validated_fold[:count]
+    return folds if np.ptp(folds) else np.arange(count) % 5
+
+
+def _calibrate(proba: np.ndarray, data: Dataset, listener: Listener) -> tuple[Calibration | None, np.ndarray]:
+    truth, folds, nested = data.validated_truth, _parts(data, len(proba)), np.empty(proba.shape)
+    for fold in np.unique(folds):
+        held = folds == fold
+        nested[held] = Calibration.fit(proba[~held], truth[~held])(proba[held])
+    before, after = (LOG(truth.y, each, truth.weight) for each in (proba, nested))
+    if not after < before:
+        return None, proba
+    listener(
+        Note(f"Calibrated the probabilities: log loss {before:.5g} to {after:.5g} (decision.calibrate).")
+    )
+    return Calibration.fit(proba, truth), nested
+
+
+def _choose_rule(problem: Problem, proba: np.ndarray, settings: Settings, listener: Listener) -> Rule:
+    target, metric, truth = problem.target, problem.metric, problem.data.validated_truth
+    keys = "decision.costs" if target.positive is None else "decision.threshold, decision.costs"
+    if rule := given_rule(settings.decision, target):
+        keys = "decision.costs" if settings.decision.costs else "decision.threshold"
+    elif getattr(metric, "decides", False):
+        rule, _ = tune_rules(proba, truth, _parts(problem.data, len(proba)), metric, target.positive)
+        keys = f"chosen for {metric.name}; {keys}"
+    else:
+        rule = plain_rule(target)
+    listener(Note(f"Decision: {describe_rule(rule, target, proba, truth)} out of fold ({keys})."))
+    return rule
+
+
+def _verbatim_columns(problem: Problem, ids: Sequence[str]) -> tuple[str, ...]:
+    """Ids such as 007, levels that differ only as text, and numbers in which 1.250 is over a thousand."""
+    cells = select(problem.table, ids).select_dtypes(exclude="number").astype("str")
+    names = [str(name) for name, text in cells.items() if text.str.fullmatch(_LOST_AS_A_NUMBER).any()]
+    for column in problem.schema.features:
+        digits = [level for level in column.levels if level.replace(".", "", 1).isdecimal()]
+        if column.style == "comma" or len(set(map(float, digits))) < len(digits):
+            names.append(column.name)
+    return tuple(dict.fromkeys(names))

@@ -124,3 +124,7 @@ class AutoEnsembleClassifier(ClassifierMixin, _AutoEnsemble):
 class AutoEnsembleRegressor(RegressorMixin, _AutoEnsemble):
     __doc__ = _AutoEnsemble.__doc__
     _tasks = ("regression",)
+
+    def predict_interval(self, X: Any, coverage: float | None = None) -> np.ndarray:
+        """[row, lower and upper], to hold this share of true amounts; by default `decision.coverage`."""
+        return self._fitted().predict_interval(X, coverage)

@@ -8,6 +8,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -20,10 +21,12 @@ from autoens import __version__
 from autoens.errors import ModelError
 from autoens.features import Table
 from autoens.model.model import Model
+from autoens.model.squeezing import expand, squeeze
 from autoens.storing import Packed, Stored, pack, unpack
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MANIFEST, _ARRAYS = "model.json", "arrays.npz"
+_DAMAGE = OSError, EOFError, BadZipFile, ValueError, LookupError, TypeError, AttributeError, ArithmeticError
 
 
 def save(model: Any, folder: str | os.PathLike[str]) -> None:
@@ -56,16 +59,19 @@ def load(folder: str | os.PathLike[str], trust: Collection[str] = ()) -> Any:
             _rehearse(model)
     except ModelError:
         raise
-    except (OSError, EOFError, BadZipFile, ValueError, LookupError, TypeError, AttributeError) as error:
+    except (*_DAMAGE, MemoryError, RecursionError) as error:
         raise ModelError(f"The model in {folder} is damaged ({type(error).__name__}: {error}).") from error
     return model
 
 
 def _write(model: Stored, folder: Path) -> None:
     tree, arrays = pack(model)
-    manifest = {"format": FORMAT_VERSION, "autoens": __version__} | tree
-    (folder / _MANIFEST).write_text(json.dumps(manifest), encoding="utf-8")
-    np.savez(folder / _ARRAYS, allow_pickle=False, **arrays)
+    head = {"format": FORMAT_VERSION, "autoens": __version__}
+    head |= {"summary": model.summary()} if isinstance(model, Model) else {}
+    tree["arrays"] = {name: [array.dtype.str, len(array)] for name, array in arrays.items()}
+    readable, dense = json.dumps(head, indent=2), json.dumps(tree, separators=(",", ":"))
+    (folder / _MANIFEST).write_text(f"{readable[:-2]},\n  {dense[1:]}\n", encoding="utf-8")
+    np.savez(folder / _ARRAYS, allow_pickle=False, **{name: squeeze(arrays[name]) for name in arrays})
     for file in folder.iterdir():  # on the disk before the rename makes it a model
         with file.open("rb+") as handle:
             os.fsync(handle)
@@ -76,10 +82,12 @@ def _read(folder: Path) -> Packed:
     if (version := manifest["format"]) != FORMAT_VERSION:
         raise ModelError(
             f"The model in {folder} has format {version!r}, but autoens {__version__} reads format "
-            f"{FORMAT_VERSION}. Upgrade autoens."
+            f"{FORMAT_VERSION}. Upgrade autoens, or train an older model again."
         )
     with (folder / _ARRAYS).open("rb") as file, np.load(file, allow_pickle=False) as stored:
-        return Packed(manifest, dict(stored))
+        return Packed(
+            manifest, {name: expand(stored[name], *each) for name, each in manifest["arrays"].items()}
+        )
 
 
 def _rehearse(model: Model) -> None:
@@ -88,3 +96,4 @@ def _rehearse(model: Model) -> None:
     predicted = model.predict_table(Table(model.schema.encode(blank).matrix, blank))
     if predicted.size != max(1, len(model.target.classes)) or not np.isfinite(predicted).all():
         raise ValueError("its predictions do not fit its target")
+    replace(model, ids=()).tabulate(blank, predicted)

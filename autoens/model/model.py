@@ -2,7 +2,8 @@
 
 import warnings
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -11,8 +12,15 @@ import pandas as pd
 from autoens.data import Schema, Target, select
 from autoens.ensemble.combine import Combiner
 from autoens.ensemble.member import Member
-from autoens.errors import AutoensError
+from autoens.errors import AutoensError, ConfigError
 from autoens.features import Table
+from autoens.metrics import Estimate, Metric
+from autoens.model.background import Background
+from autoens.model.calibration import Calibration
+from autoens.model.drift import Profile
+from autoens.model.intervals import Intervals
+from autoens.model.rule import Rule
+from autoens.sketch import Sketch
 from autoens.storing import Stored
 
 _CHUNK_ROWS = 4096  # bounds the memory of views and members' predictions
@@ -25,19 +33,36 @@ class Model(Stored):
     ids: tuple[str, ...]  # columns that a scored table repeats
     members: tuple[Member, ...]
     combiner: Combiner
+    metric: str
+    profile: Profile  # of the training rows
+    calibration: Calibration | None = None
+    rule: Rule = field(default_factory=Rule)
+    intervals: Intervals | None = None  # of a regression
+    background: Background | None = None
+    sketch: Sketch | None = None  # by which a stack knows the rows that this model has seen
+    verbatim: tuple[str, ...] = ()  # columns whose text a reader that guesses at numbers would change
+    recipe: dict[str, Any] = field(default_factory=dict)  # the settings that a refit repeats
+    estimate: tuple[float, float, float] | None = None  # of the metric on new rows, and its interval
 
     @property
     def classes_(self) -> np.ndarray:
-        return self.target.decode(np.arange(len(self.target.classes)))
+        return self._labels.copy()
 
     @property
     def weights(self) -> dict[str, float]:
         names = [member.candidate.name for member in self.members]
         return dict(zip(names, self.combiner.weights.tolist(), strict=True))
 
+    @property
+    def holds_rows(self) -> bool:
+        return any(member.holds_rows for member in self.members)
+
+    def was_fitted_on(self, table: Any) -> bool:
+        return self.sketch is not None and self.sketch.overlaps(self.schema.encode(table).matrix.values)
+
     def predict(self, table: Any) -> np.ndarray:
-        """The likeliest class, or the amount, of each row. Columns are matched by name."""
-        return self._decide(self._predict_raw(table))
+        """The class that the rule decides on, or the amount, of each row. Columns are matched by name."""
+        return self._answer(self._predict_raw(table))
 
     def predict_proba(self, table: Any) -> np.ndarray:
         """One column for each of `classes_`."""
@@ -46,6 +71,23 @@ class Model(Stored):
                 f"predict_proba needs classes, but the model predicts amounts of {self.target.name!r}."
             )
         return self._predict_raw(table)
+
+    def predict_interval(self, table: Any, coverage: float | None = None) -> np.ndarray:
+        """A lower and an upper bound for each row, between which this share of true amounts will lie."""
+        if self.intervals is None:
+            raise AutoensError(
+                f"predict_interval needs amounts, but the model predicts classes of {self.target.name!r}."
+            )
+        coverage = self.intervals.coverage if coverage is None else coverage
+        if not 0 < coverage < 1:
+            raise ConfigError(f"coverage must be above 0 and below 1, such as 0.9; got {coverage!r}.")
+        if shortfall := self.intervals.shortfall(coverage):
+            warnings.warn(shortfall, stacklevel=2)
+        return self.intervals(self._predict_raw(table), coverage)
+
+    def predict_frame(self, table: Any) -> pd.DataFrame:
+        """What `command=predict` would write for these rows."""
+        return self.tabulate(table, self._predict_raw(table))
 
     def predict_table(self, table: Table, mapper: Callable[..., Iterable[np.ndarray]] = map) -> np.ndarray:
         """Probabilities or amounts for rows that the schema has encoded. `mapper` may be a pool's `map`."""
@@ -56,15 +98,53 @@ class Model(Stored):
         chunks = (table[start : start + _CHUNK_ROWS] for start in range(0, len(table), _CHUNK_ROWS))
         return np.concatenate(list(mapper(self._predict_chunk, chunks)))
 
+    def decide(self, predictions: np.ndarray) -> np.ndarray:
+        """Class codes, by the rule; amounts stay as they are."""
+        return self.rule(predictions) if self.target.classes else predictions
+
+    def scorable(self, predictions: np.ndarray, metric: Metric) -> np.ndarray:
+        """What the metric is to score: for one that judges decisions, certainty of the decided class."""
+        return (
+            np.eye(predictions.shape[1])[self.decide(predictions)]
+            if getattr(metric, "decides", False)
+            else predictions
+        )
+
     def tabulate(
-        self, table: pd.DataFrame, predictions: np.ndarray, extra: dict[str, np.ndarray] | None = None
+        self, table: Any, predictions: np.ndarray, extra: dict[str, np.ndarray] | None = None
     ) -> pd.DataFrame:
-        """The id columns of `table`, any `extra` columns, `prediction`, and each `proba_<label>`."""
-        columns = (extra or {}) | {"prediction": self._decide(predictions)}
+        """The ids of `table`, any `extra` columns, `prediction`, and each `proba_<label>` or the bounds."""
+        columns = (extra or {}) | {"prediction": self._answer(predictions)}
         columns |= {f"proba_{label}": predictions[:, at] for at, label in enumerate(self.target.classes)}
+        if self.intervals:
+            columns["lower"], columns["upper"] = self.intervals(predictions).T
+        if not self.ids:
+            return pd.DataFrame(columns)
         ids = select(table, self.ids).reset_index(drop=True)
         ids = ids.rename(columns=lambda name: f"id_{name}" if name in columns else str(name))
         return pd.concat([ids, pd.DataFrame(columns)], axis=1)
+
+    def with_estimate(self, estimate: Estimate) -> Self:
+        return replace(self, estimate=(estimate.value, estimate.low, estimate.high))
+
+    def summary(self) -> dict[str, Any]:
+        """What heads `model.json`, for people and other programs. Loading does not read it."""
+        members = [
+            {"name": name, "kind": member.candidate.kind, "weight": weight, "holds_rows": member.holds_rows}
+            for member, (name, weight) in zip(self.members, self.weights.items(), strict=True)
+        ]
+        return {
+            "task": self.target.task,
+            "target": self.target.name,
+            "classes": self.target.classes,
+            "metric": self.metric,
+            "estimate": self.estimate and self.estimate[0],
+            "threshold": self.rule.threshold,
+            "rows": self.profile.rows,
+            "members": members,
+            "columns": list(dict.fromkeys([*self.ids, *(column.name for column in self.schema.features)])),
+            "verbatim": self.verbatim,
+        }
 
     def _predict_raw(self, table: Any) -> np.ndarray:
         matrix, notes = self.schema.encode(table)
@@ -73,10 +153,15 @@ class Model(Stored):
         return self.predict_table(Table(matrix, table))
 
     def _predict_chunk(self, table: Table) -> np.ndarray:
-        return self.combiner([member.predict(table) for member in self.members], table)
+        combined = self.combiner([member.predict(table) for member in self.members], table)
+        return self.calibration(combined) if self.calibration else combined
 
-    def _decide(self, predictions: np.ndarray) -> np.ndarray:
-        return self.target.decode(predictions.argmax(axis=1) if self.target.classes else predictions)
+    def _answer(self, predictions: np.ndarray) -> np.ndarray:
+        return self._labels[self.rule(predictions)] if self.target.classes else predictions
+
+    @cached_property
+    def _labels(self) -> np.ndarray:
+        return self.target.decode(np.arange(len(self.target.classes)))
 
     def __repr__(self) -> str:
         return f"Model({self.target.task} {self.target.name!r}, members={list(self.weights)})"

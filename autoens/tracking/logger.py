@@ -13,11 +13,14 @@ import mlflow
 import mlflow.pyfunc
 from filelock import FileLock
 from mlflow.entities import Experiment, Metric, Param, RunTag
+from mlflow.models import ModelSignature
+from mlflow.types.schema import AnyType, ColSpec, Schema
 from mlflow.utils.mlflow_tags import MLFLOW_PARENT_RUN_ID, MLFLOW_RUN_NOTE
 from mlflow.utils.validation import MAX_ENTITY_KEY_LENGTH, MAX_EXPERIMENT_TAG_VAL_LENGTH, MAX_PARAM_VAL_LENGTH
 from sqlalchemy import Engine, event
 
 from autoens import __version__
+from autoens.tracking.process import ANSWER
 from autoens.tracking.view import EXPERIMENT_TAGS
 
 _STATUSES = {"complete": "FINISHED", "pruned": "KILLED", "timed out": "KILLED", "failed": "FAILED"}
@@ -58,9 +61,9 @@ class RunLog:
         weights: dict[str, float],
         notes: list[str],
         files: list[str],
-        model: str,
+        model: str | None,
         at: float,
-    ) -> dict[str, str]:
+    ) -> dict[str, str | None]:
         # The UI renders a description as Markdown; indented, users' text stays text.
         description = "\n".join(f"    {line}" for note in notes for line in note.splitlines())
         tags = [RunTag(MLFLOW_RUN_NOTE, description[:MAX_EXPERIMENT_TAG_VAL_LENGTH])]
@@ -68,12 +71,14 @@ class RunLog:
         # After the score, since the UI plots the first metric that was logged.
         self._client.log_batch(self._id, self._progress)
         for name, weight in weights.items():
-            self._client.log_batch(self._children[name], _metrics({"weight": weight}, at))
+            if name in self._children:
+                self._client.log_batch(self._children[name], _metrics({"weight": weight}, at))
+        self._client.log_text(self._id, "".join(f"{note}\n" for note in notes), "notes.txt")
         for file in files:
             self._client.log_artifact(self._id, file)
         with mlflow.start_run(self._id):
-            logged = mlflow.pyfunc.log_model(name="model", data_path=model, **_FLAVOUR)
-        return {"experiment_id": self._experiment, "run_id": self._id, "model_uri": logged.model_uri}
+            uri = model and _log_model(Path(model))
+        return {"experiment_id": self._experiment, "run_id": self._id, "model_uri": uri}
 
     def fail(self) -> None:
         self._client.set_terminated(self._id, "FAILED")
@@ -82,6 +87,21 @@ class RunLog:
         tags = {key: value[:MAX_EXPERIMENT_TAG_VAL_LENGTH] for key, value in tags.items()}
         run = self._client.create_run(self._experiment, _milliseconds(at), tags, name[:MAX_ENTITY_KEY_LENGTH])
         return run.info.run_id
+
+
+def _log_model(folder: Path) -> str:
+    summary = json.loads((folder / "model.json").read_text(encoding="utf-8"))["summary"]
+    signature = _signature(summary["columns"], summary["verbatim"])
+    return mlflow.pyfunc.log_model(name="model", data_path=folder, signature=signature, **_FLAVOUR).model_uri
+
+
+def _signature(columns: list[str], verbatim: list[str]) -> Any:
+    """The model's own schema checks the input, and a signature would only refuse what it can read.
+
+    But without one, MLflow's server reads the 007 of a CSV request as 7.
+    """
+    specs = [ColSpec("string" if name in verbatim else AnyType(), name, required=False) for name in columns]
+    return ModelSignature(Schema(specs)) if verbatim else None
 
 
 def _open_experiment(uri: str, name: str) -> Experiment:
@@ -135,8 +155,7 @@ def _rehearse_saving() -> None:
 
 
 def main() -> None:
-    answer = partial(print, file=sys.stdout, flush=True)
-    sys.stdout = sys.stderr  # whatever MLflow prints is not an answer
+    answer = partial(print, ANSWER, flush=True)
     messages = map(json.loads, sys.stdin)
     for _, start in messages:
         log = RunLog(**start)

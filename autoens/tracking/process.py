@@ -8,13 +8,19 @@ import json
 import os
 import subprocess
 import sys
-import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
+ANSWER = "\x1e"  # begins an answer, among whatever MLflow prints
 _CLOSING_SECONDS = 15  # enough to create a store, which must not be cut off halfway
+_ENVIRONMENT = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",  # MLflow would try a server that is down for minutes
+    "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1",
+    "OPENBLAS_NUM_THREADS": "1",  # a pool that would only spin
+}
 
 
 class TrackingError(Exception):
@@ -25,13 +31,12 @@ class LoggerProcess:
     """Runs `autoens.tracking.logger`, which answers each line of JSON with one of its own."""
 
     def __init__(self) -> None:
-        self._errors = tempfile.TemporaryFile()  # noqa: SIM115
         self._process: Any = subprocess.Popen(
             [sys.executable, "-P", "-m", "autoens.tracking.logger"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=self._errors,
-            env={"MLFLOW_DISABLE_TELEMETRY": "true", **os.environ},
+            stderr=subprocess.STDOUT,
+            env=_ENVIRONMENT | dict(os.environ),
             start_new_session=True,  # Ctrl-C is for the run, which then has something to log
         )
         self._sent = 0
@@ -39,6 +44,7 @@ class LoggerProcess:
         self._ended = False
         self._changed = threading.Condition()
         self._outbox = ThreadPoolExecutor(1)  # a full pipe must not hold up the search
+        self._complaint = "the logger was stopped"  # or the last line that it printed
         threading.Thread(target=self._listen, daemon=True).start()
 
     @property
@@ -58,9 +64,7 @@ class LoggerProcess:
             self._process.kill()
             raise TrackingError(f"no answer in {timeout:g} s (tracking.timeout)")
         if len(self._answers) < self._sent:
-            self._errors.seek(0)
-            lines = self._errors.read().decode(errors="replace").splitlines()
-            raise TrackingError(lines[-1] if lines else "the logger was stopped")
+            raise TrackingError(self._complaint)
         return json.loads(self._answers[-1])
 
     def close(self) -> None:
@@ -69,7 +73,6 @@ class LoggerProcess:
             self._process.kill()
         self._outbox.submit(self._process.stdin.close)
         self._outbox.shutdown()
-        self._errors.close()
 
     def _catch_up(self, timeout: float) -> bool:
         with self._changed:
@@ -83,8 +86,12 @@ class LoggerProcess:
     def _listen(self) -> None:
         with self._process.stdout as lines:
             for line in lines:
+                _, is_answer, answer = line.partition(ANSWER.encode())
                 with self._changed:
-                    self._answers.append(line)
+                    if is_answer:
+                        self._answers.append(answer)
+                    elif line.strip():
+                        self._complaint = line.decode(errors="replace").strip()
                     self._changed.notify()
         self._process.wait()
         with self._changed:

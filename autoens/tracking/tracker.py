@@ -24,7 +24,7 @@ _OPENING_SECONDS = 0.4  # while the store is not yet open; more would end a 5 s 
 class Logged:
     experiment_id: str
     run_id: str
-    model_uri: str
+    model_uri: str | None
 
 
 class Tracker:
@@ -33,6 +33,7 @@ class Tracker:
         self._uri = _absolute(settings.uri)
         self._notes: list[str] = []
         self._logger = LoggerProcess()
+        self._started = False
 
     def directions(self, logged: Logged) -> list[str]:
         """How to see the run."""
@@ -49,33 +50,23 @@ class Tracker:
             case Note():
                 self._notes.append(event.text)
             case SearchStarted():
-                self._logger.send(
-                    "start",
-                    uri=self._uri,
-                    experiment=self._settings.experiment,
-                    name=self._name,
-                    params=dict(_parameters(self._config)) | asdict(event),
-                    tags={"folder": str(self._folder)},
-                    at=time.time(),
-                )
+                self._start(asdict(event))
             case TrialFinished():
                 self._logger.send("trial", trial=asdict(event), at=time.time())
 
     def finish(
-        self, metrics: dict[str, Any], weights: dict[str, float], model: Path, files: list[Path]
+        self, metrics: dict[str, Any], weights: dict[str, float], model: Path | None, files: list[Path]
     ) -> Logged:
         """Log the results, and wait for the store to have it all."""
+        self._start({})
+        members = [f"  {weight:.3f}  {name}" for name, weight in weights.items()]
         self._logger.send(
             "finish",
             metrics=metrics,
             weights=weights,
-            notes=[
-                *self._notes,
-                "Members:",
-                *(f"  {weight:.3f}  {name}" for name, weight in weights.items()),
-            ],
+            notes=[*self._notes, "Members:", *members] if members else self._notes,
             files=list(map(str, files)),
-            model=str(model),
+            model=model and str(model),
             at=time.time(),
         )
         return Logged(**self._logger.last_answer(self._settings.timeout))
@@ -87,6 +78,19 @@ class Tracker:
 
     def close(self) -> None:
         self._logger.close()
+
+    def _start(self, facts: dict[str, Any]) -> None:
+        if not self._started:
+            self._started = True
+            self._logger.send(
+                "start",
+                uri=self._uri,
+                experiment=self._settings.experiment,
+                name=self._name,
+                params=dict(_parameters(self._config)) | facts,
+                tags={"folder": str(self._folder), "command": self._config.get("command", "fit")},
+                at=time.time(),
+            )
 
 
 def _absolute(uri: str) -> str:
@@ -104,7 +108,11 @@ def _parameters(config: dict[str, Any], prefix: str = "") -> Iterator[tuple[str,
     """The config by dotted keys. A search space or a mapping of column names is one value, not hundreds."""
     for name, value in config.items():
         key = f"{prefix}{name}"
-        if isinstance(value, dict) and key != "data.types" and not key.endswith(".search"):
+        if (
+            isinstance(value, dict)
+            and key not in ("data.types", "decision.costs")
+            and not key.endswith(".search")
+        ):
             yield from _parameters(value, f"{key}.")
         elif key not in ("command", "model", "output") and prefix != "tracking.":
             yield key, value

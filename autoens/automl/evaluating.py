@@ -1,0 +1,82 @@
+"""How a saved model does on rows whose answers have since become known."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from autoens.automl.rules import describe_rule
+from autoens.data.folds import deal
+from autoens.data.truth import Truth
+from autoens.errors import DataError
+from autoens.metrics import METRICS, Estimate, Metric, jackknife
+from autoens.model import Model
+
+_JACKKNIFE_PARTS = 20
+_ALSO = {
+    "binary": ("roc_auc", "log_loss", "accuracy", "f1"),
+    "multiclass": ("log_loss", "accuracy", "balanced_accuracy"),
+    "regression": ("rmse", "mae", "r2"),
+}
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    metric: Metric
+    rows: int
+    score: Estimate
+    expected: Estimate | None  # what training estimated, if it was for this metric
+    others: dict[str, float]
+    decisions: str  # how the rule, or the intervals, did
+
+    @property
+    def verdict(self) -> str | None:
+        """A difference counts where the two intervals do not meet."""
+        if self.expected is None:
+            return None
+        if self.score.low <= self.expected.high and self.expected.low <= self.score.high:
+            return "in line with"
+        return (
+            "worse than" if self.metric.error(self.score.value - self.expected.value) > 0 else "better than"
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "metric": self.metric.name,
+            "estimate": self.score.value,
+            "interval": [self.score.low, self.score.high],
+            "expected": self.expected and self.expected.value,
+            "rows": self.rows,
+            "others": self.others,
+        }
+
+
+def evaluate_model(
+    model: Model, metric: Metric, predictions: np.ndarray, truth: Truth, groups: np.ndarray
+) -> Evaluation:
+    """Rows of one group are left out together when the interval is found."""
+    scorable = model.scorable(predictions, metric)
+
+    def score(mask: np.ndarray) -> float:
+        kept = truth[mask]
+        return metric.score(kept.y, scorable[mask], kept.weight) if mask.any() else np.nan
+
+    estimate = jackknife(score, deal(truth.strata, groups, _JACKKNIFE_PARTS, 0), metric.bounds)
+    if np.isnan(estimate.value):
+        raise DataError(
+            f"{metric.name} is not defined for these values of {model.target.name!r}. Set metric."
+        )
+    others = {
+        other.name: other.score(truth.y, model.scorable(predictions, other), truth.weight)
+        for other in (METRICS[name] for name in _ALSO[model.target.task] if name != metric.name)
+    }
+    if model.intervals:
+        lower, upper = model.intervals(predictions).T
+        others["coverage"] = float(truth.shares @ ((lower <= truth.y) & (truth.y <= upper)))
+        decisions = (
+            f"The {100 * model.intervals.coverage:g}% intervals cover {others['coverage']:.1%} of rows."
+        )
+    else:
+        decisions = f"Decision: {describe_rule(model.rule, model.target, predictions, truth)}."
+    expected = Estimate(*model.estimate) if model.estimate and metric.name == model.metric else None
+    return Evaluation(metric, len(truth), estimate, expected, others, decisions)
