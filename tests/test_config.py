@@ -39,6 +39,12 @@ def test_every_option_builds(option):
     check_learners(compose([option]))
 
 
+@pytest.mark.parametrize("kind", sorted(set(LEARNERS) - {"sklearn", "pretrained"}))
+def test_every_kinds_own_search_space_is_sound(kind):
+    composed = compose([f"learners.x={kind}"])
+    check_learners(replace(composed, learners={"x": replace(composed.learners["x"], portfolio=False)}))
+
+
 def test_every_learner_has_a_file():
     assert {file.stem for file in (CONF / "learners" / "kind").iterdir()} == set(LEARNERS)
 
@@ -68,7 +74,7 @@ def test_every_learner_has_a_file():
         ("learners.booster.search.num_leaves.hi=8", "Did you mean 'high'"),
         ("learners.booster.search.num_leaves.high=1", "rising order"),
         ("learners.lightgbm.search.subsample={low:0.5,high:2}", "subsample"),
-        ("learners.knn.power=[1]", "learners.knn.power should be a single value"),
+        ("learners.knn.power=[1]", "learners.knn.power must be a float"),
         ("baseline.learning_rate=fast", "learning_rate"),
     ],
 )
