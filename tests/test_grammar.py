@@ -105,7 +105,7 @@ def test_the_parameters_of_a_users_estimator_can_be_searched():
         params: {max_iter: 7}
         search: {params: {C: [0.5]}}
     """)
-    params = starting_points(flat)[0] | from_optuna(flat, {"params.C": "0.5"})
+    params = starting_points(flat)[0] | from_optuna(flat, {"params.C": 0.5})
     assert build("sklearn", params, True, seed=0).params == {"max_iter": 7, "C": 0.5}
 
 

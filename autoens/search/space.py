@@ -13,21 +13,22 @@ from autoens.errors import ConfigError
 
 
 def distributions(learner: LearnerSettings) -> dict[str, BaseDistribution]:
-    """Optuna takes only scalars as choices, so it sees each choice as JSON text."""
     ranges = {name: _distribution(span) for name, span in learner.ranges.items()}
-    texts = {name: list(map(json.dumps, values)) for name, values in learner.choices.items()}
-    return ranges | {name: CategoricalDistribution(values) for name, values in texts.items()}
+    return ranges | {
+        name: CategoricalDistribution([to_optuna(learner, {name: value})[name] for value in values])
+        for name, values in learner.choices.items()
+    }
 
 
 def to_optuna(learner: LearnerSettings, params: Mapping[str, Any]) -> Params:
     """The searched ones of these parameters, at the nearest point of `distributions`."""
     searched = [name for name in params if name in learner.ranges or name in learner.choices]
     point = {name: _nearest(learner, name, params[name]) for name in searched}
-    return {name: json.dumps(value) if name in learner.choices else value for name, value in point.items()}
+    return {name: json.dumps(value) if _as_text(learner, name) else value for name, value in point.items()}
 
 
 def from_optuna(learner: LearnerSettings, point: Mapping[str, Any]) -> Params:
-    return {name: json.loads(value) if name in learner.choices else value for name, value in point.items()}
+    return {name: json.loads(value) if _as_text(learner, name) else value for name, value in point.items()}
 
 
 def confine(learner: LearnerSettings, params: Mapping[str, Any]) -> Params:
@@ -86,6 +87,11 @@ def _extremes(learner: LearnerSettings) -> Iterator[Params]:
     }
     for at in range(max(map(len, values.values()), default=0)):
         yield {name: options[at % len(options)] for name, options in values.items()}
+
+
+def _as_text(learner: LearnerSettings, name: str) -> bool:
+    """Optuna's choices must be scalars, so it is shown lists and mappings as JSON."""
+    return any(isinstance(value, list | dict) for value in learner.choices.get(name, ()))
 
 
 def _is_whole(span: Range) -> bool:
