@@ -67,7 +67,7 @@ def scorable_out_of_fold(problem: Problem, predictions: np.ndarray, settings: Se
 
     It also takes the baseline's predictions, which may be those of the first folds only.
     """
-    if not getattr(problem.metric, "decides", False):
+    if not problem.metric.decides:
         return predictions
     certain, count = np.eye(predictions.shape[1]), len(predictions)
     if rule := given_rule(settings.decision, problem.target):
@@ -105,7 +105,7 @@ def _choose_rule(problem: Problem, proba: np.ndarray, settings: Settings, listen
     keys = "decision.costs" if target.positive is None else "decision.threshold, decision.costs"
     if rule := given_rule(settings.decision, target):
         keys = "decision.costs" if settings.decision.costs else "decision.threshold"
-    elif getattr(metric, "decides", False):
+    elif metric.decides:
         rule, _ = tune_rules(proba, truth, _parts(problem.data, len(proba)), metric, target.positive)
         keys = f"chosen for {metric.name}; {keys}"
     else:

@@ -106,7 +106,7 @@ class Model(Stored):
         """What the metric is to score: for one that judges decisions, certainty of the decided class."""
         return (
             np.eye(predictions.shape[1])[self.decide(predictions)]
-            if getattr(metric, "decides", False)
+            if metric.decides
             else predictions
         )
 

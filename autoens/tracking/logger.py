@@ -1,5 +1,6 @@
 """The process that talks to MLflow. It reads `[kind, content]` lines of JSON from a `Tracker`."""
 
+import gc
 import json
 import re
 import sqlite3
@@ -154,12 +155,14 @@ def _rehearse_saving() -> None:
         mlflow.pyfunc.save_model(folder, **_FLAVOUR)
 
 
-def main() -> None:
+def _answer_messages() -> None:
     answer = partial(print, ANSWER, flush=True)
     messages = map(json.loads, sys.stdin)
     for _, start in messages:
         log = RunLog(**start)
         _rehearse_saving()
+        gc.freeze()
+        gc.enable()
         answer("null")
         for kind, content in messages:
             answer(json.dumps(getattr(log, kind)(**content)))
@@ -168,8 +171,8 @@ def main() -> None:
         log.fail()
 
 
-if __name__ == "__main__":
+def main() -> None:
     try:
-        main()
+        _answer_messages()
     except Exception as error:  # the tracker shows the last line, so the cause must fit on one
         sys.exit(" ".join(f"{type(error).__name__}: {error}".split()))

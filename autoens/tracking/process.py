@@ -15,6 +15,8 @@ from typing import Any
 
 ANSWER = "\x1e"  # begins an answer, among whatever MLflow prints
 _CLOSING_SECONDS = 15  # enough to create a store, which must not be cut off halfway
+# Collecting garbage would take a fifth of the time of importing MLflow.
+_PROGRAM = "import gc; gc.disable(); from autoens.tracking.logger import main; main()"
 _ENVIRONMENT = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",  # MLflow would try a server that is down for minutes
@@ -32,7 +34,7 @@ class LoggerProcess:
 
     def __init__(self) -> None:
         self._process: Any = subprocess.Popen(
-            [sys.executable, "-P", "-m", "autoens.tracking.logger"],
+            [sys.executable, "-P", "-c", _PROGRAM],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
