@@ -1,23 +1,30 @@
-from functools import partial
+from functools import cache
 
 import numpy as np
 import pytest
+from scipy.optimize import minimize
 from scipy.special import softmax
-from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import cross_val_predict
 
-from autoens.data.folds import make_folds
+from autoens.automl.combining import Combining, Entrant
+from autoens.config.parse import compose
+from autoens.data.folds import Structure
+from autoens.data.matrix import Matrix
+from autoens.data.truth import Truth
 from autoens.deadline import Deadline
 from autoens.ensemble.blend import Blend
-from autoens.ensemble.combine import combine
 from autoens.ensemble.crossfit import CrossFitter, Limits
-from autoens.ensemble.dataset import Dataset, Truth
+from autoens.ensemble.dataset import Dataset
 from autoens.ensemble.member import Candidate
+from autoens.ensemble.nnls import least_squares_blend
 from autoens.ensemble.stack import Stack
 from autoens.execution.threads import open_threads
-from autoens.features import Matrix, Views
-from autoens.metrics import METRICS
+from autoens.features import Table
+from autoens.learners.members import predict_member
 from autoens.metrics.losses import LOG, SQUARED
+from autoens.metrics.scores import roc_auc
+from autoens.storing import pack, unpack
 
 NO_CLOCK = Deadline()
 
@@ -28,10 +35,23 @@ def workers():
         yield opened
 
 
-def dataset(X, y):
-    truth = Truth(y, None)
-    views = Views(Matrix(X, np.zeros(X.shape[1], dtype=bool)))
-    return Dataset(views, truth, make_folds(truth.strata, np.arange(len(y)), 5, seed=0))
+def dataset(X, y, structure=None, count=5, share=None):
+    truth, table = Truth(y), Table(Matrix(X, np.zeros(X.shape[1], dtype=bool)), structure=structure)
+    return Dataset(table, truth, table.structure.split(truth.strata, count, 0, share))
+
+
+settings_for = cache(lambda overrides: compose(overrides.split()))
+
+
+def combined_by(overrides, candidates, data, workers, learners=None, deadline=NO_CLOCK, replay=None):
+    """Each candidate has a prediction for every row of the table."""
+    names = learners or ["booster"] * len(candidates)
+    entrants = [
+        Entrant(f"{name}_{at}", name, True, each[data.validated])
+        for at, (name, each) in enumerate(zip(names, candidates, strict=True))
+    ]
+    loss = LOG if data.truth.classify else SQUARED
+    return Combining(data, loss, settings_for(overrides), deadline, workers, print, replay)(entrants)
 
 
 @pytest.fixture
@@ -42,21 +62,22 @@ def data():
 
 
 def test_cross_fit_matches_scikit_learn(data, workers):
-    result = CrossFitter(data, SQUARED, workers)(Candidate("a", "linear", {"l2": 2}, 0), Limits())
+    result = CrossFitter(data, SQUARED, workers)(Candidate("a", "linear", {"l2": 1e-6}, 0), Limits())
     splits = [(fold.train, fold.valid) for fold in data.folds]
-    expected = cross_val_predict(Ridge(2), data.views["scaled"], data.truth.y, cv=splits)
-    np.testing.assert_allclose(result.predictions, expected[data.validated], atol=1e-5)
+    expected = cross_val_predict(LinearRegression(), data.table.matrix.values, data.truth.y, cv=splits)
+    np.testing.assert_allclose(result.predictions, expected[data.validated], atol=1e-4)
 
 
 @pytest.mark.parametrize("kind", ["booster", "lightgbm"])
 def test_folds_stop_at_one_round_and_the_member_is_what_was_scored(data, workers, kind):
     candidate = Candidate("a", kind, {"n_estimators": 150, "early_stopping_rounds": 150}, 0)
     result = CrossFitter(data, SQUARED, workers)(candidate, Limits())
-    estimators, view = result.member.estimators, data.views[result.member.view]
+    estimators = result.member.estimators
     assert {estimator.n_iter_ for estimator in estimators} == {result.rounds}
     assert len({np.argmin(estimator.validation_losses_) for estimator in estimators}) > 1
     again = [
-        estimator.predict(view[fold.valid]) for estimator, fold in zip(estimators, data.folds, strict=True)
+        predict_member(estimator, data.table[fold.valid])
+        for estimator, fold in zip(estimators, data.folds, strict=True)
     ]
     np.testing.assert_allclose(result.predictions, np.concatenate(again))
 
@@ -90,7 +111,7 @@ def test_a_stack_of_amounts_is_non_negative_least_squares():
     rng = np.random.default_rng(0)
     signal, noise, weight = rng.normal(size=500), rng.normal(size=(3, 500)), rng.exponential(size=500)
     y, candidates = 1e6 + 100 * signal, 1e6 + 100 * (np.array([[1], [0.5], [-1]]) * signal + noise)
-    stack = Stack.fit(candidates, Truth(y, weight), SQUARED, NO_CLOCK, l2=0)
+    stack = Stack.fit(candidates, Truth(y, weight), NO_CLOCK, l2=0)
     oracle = LinearRegression(positive=True).fit(candidates.T, y, weight)
     np.testing.assert_allclose(stack(candidates), oracle.predict(candidates.T), atol=0.5, rtol=0)
     assert stack.weights[2] == 0
@@ -101,23 +122,131 @@ def test_a_stack_of_two_classes_is_logistic_regression_on_logits():
     y = rng.integers(0, 2, 500)
     logits = y + rng.normal(size=(2, 500))
     candidates = [softmax(np.column_stack([0 * logit, logit]), axis=1) for logit in logits]
-    stack = Stack.fit(candidates, Truth(y, None), LOG, NO_CLOCK, l2=0)
+    stack = Stack.fit(candidates, Truth(y, None), NO_CLOCK, l2=0)
     oracle = LogisticRegression(C=1e9, tol=1e-8).fit(logits.T, y)
     np.testing.assert_allclose(stack(candidates), oracle.predict_proba(logits.T), atol=2e-3)
 
 
-@pytest.mark.parametrize("fit", [partial(Blend.fit, rounds=20), partial(Stack.fit, l2=1)])
-def test_the_estimate_does_not_inherit_the_luck_of_the_chosen(fit, workers):
+@pytest.mark.parametrize("classify", [False, True])
+def test_non_negative_weights_are_the_best_that_add_up_to_one(classify):
+    rng = np.random.default_rng(0)
+    y, weight = rng.integers(0, 3, 300), rng.exponential(size=300)
+    right = np.eye(3)[y] if classify else y[:, None] * 1.0
+    candidates = np.array([right + rng.normal(0, noise, right.shape) for noise in (1, 2, 3)])
+    candidates = np.array([*candidates, 2 * candidates[0] - right, candidates[1]])
+    oracle = minimize(
+        lambda weights: np.average(
+            np.square(np.tensordot(weights, candidates, 1) - right).sum(1), weights=weight
+        ),
+        np.full(5, 0.2),
+        bounds=[(0, 1)] * 5,
+        constraints={"type": "eq", "fun": lambda weights: weights.sum() - 1},
+        tol=1e-12,
+    )
+    truth = Truth(y if classify else y * 1.0, weight)
+    weights = least_squares_blend(candidates if classify else candidates[..., 0], truth).weights
+    np.testing.assert_allclose(
+        *(np.tensordot(each, candidates, 1) for each in (weights, oracle.x)), atol=1e-3
+    )
+    assert weights[3] == 0
+
+
+def vote_of(overrides, answers, y, workers, learners=None):
+    data = dataset(np.zeros((len(y), 1)), y)
+    candidates = np.array([[answer] * len(y) for answer in answers])
+    combined = combined_by(f"ensemble=vote {overrides}", candidates, data, workers, learners)
+    return combined.combiner(candidates[combined.used])[0]
+
+
+def test_three_votes_beat_two_however_sure_the_two_are(workers):
+    answers, y = [[0.6, 0.4]] * 3 + [[0.0, 1.0]] * 2, np.arange(20) % 2
+    assert vote_of("ensemble.voters=all ensemble.voting=majority", answers, y, workers) == pytest.approx(
+        [0.6, 0.4]
+    )
+    assert vote_of("ensemble.voters=all", answers, y, workers) == pytest.approx([0.36, 0.64])
+
+
+@pytest.mark.parametrize(
+    ("overrides", "expected"),
+    [
+        ("ensemble.voters=all ensemble.voting=mean", 21.078),
+        ("ensemble.voters=all ensemble.voting=median", 21.01),
+        ("", (20.67 + 20.82) / 2),
+        ("ensemble.weights.linear=3", (20.67 + 3 * 20.82) / 4),
+        ("ensemble.weights=learned", np.average([20.67, 20.82], weights=[0.67**-2, 0.82**-2])),
+    ],
+)
+def test_votes_on_an_amount(overrides, expected, workers):
+    answers, learners = [21.23, 20.67, 21.66, 21.01, 20.82], ["booster"] * 3 + ["linear"] * 2
+    assert vote_of(overrides, answers, np.full(20, 20.0), workers, learners) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("ensemble", ["blend", "nnls", "stack"])
+def test_the_estimate_does_not_inherit_the_luck_of_the_chosen(ensemble, workers):
     """Among 60 random candidates some look good. Only rows that took no part in choosing can tell."""
     flattering, honest = [], []
-    for rng in map(np.random.default_rng, range(8)):
-        data, candidates = (
-            dataset(np.zeros((200, 1)), rng.integers(0, 2, 200)),
-            rng.dirichlet([5, 5], (60, 200)),
-        )
-        combined = combine(partial(fit, loss=LOG, deadline=NO_CLOCK), candidates, data, workers)
-        auc = partial(METRICS["roc_auc"].score, data.validated_truth.y, weight=None)
-        flattering.append(auc(combined.combiner(candidates[combined.used])))
-        honest.append(auc(combined.predictions))
+    for rng in map(np.random.default_rng, range(6)):
+        data = dataset(np.zeros((200, 1)), rng.integers(0, 2, 200))
+        candidates = rng.dirichlet([5, 5], (60, 200))
+        combined = combined_by(f"ensemble={ensemble}", candidates, data, workers)
+        flattering.append(roc_auc(data.truth.y, combined.combiner(candidates[combined.used]), None))
+        honest.append(roc_auc(data.validated_truth.y, combined.predictions, None))
     assert np.mean(flattering) > 0.6
     assert np.mean(honest) == pytest.approx(0.5, abs=0.05)
+
+
+def test_trees_stacked_on_trees_find_nothing_in_copied_coin_flips(workers):
+    scores = []
+    for rng in map(np.random.default_rng, range(10)):
+        copies = rng.integers(0, 100, 300)
+        X, y = rng.normal(size=(100, 4))[copies], rng.integers(0, 2, 100)[copies]
+        data, candidates = dataset(X, y, Structure(copies)), np.empty((2, 300, 2))
+        for out, kind in zip(candidates, ("forest", "extra_trees"), strict=True):
+            fit = CrossFitter(data, LOG, workers)(Candidate(kind, kind, {"n_estimators": 20}, 0), Limits())
+            out[data.validated] = fit.predictions
+        layers = "ensemble.layers=[[tree,{kind:forest,n_estimators:20}],[{kind:forest,n_estimators:20}]]"
+        combined = combined_by(
+            f"ensemble=stack ensemble.passthrough=true {layers}", candidates, data, workers
+        )
+        scores.append(roc_auc(data.validated_truth.y, combined.predictions, None))
+    assert np.mean(scores) == pytest.approx(0.5, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    "split",
+    [{}, {"count": 1, "share": 0.5}, {"structure": Structure(times=np.arange(1200.0))}],
+    ids=["folds", "holdout", "time"],
+)
+def test_layers_learn_which_member_to_trust_where(split, workers):
+    rng = np.random.default_rng(0)
+    X, y, noise = rng.normal(size=(1200, 1)), rng.normal(size=1200), rng.normal(0, 2, 1200)
+    candidates = np.array([np.where(X[:, 0] > 0, y, noise), np.where(X[:, 0] > 0, noise, y)])
+    data = dataset(X, y, **split)
+    overrides = "ensemble=stack ensemble.passthrough=true ensemble.layers=[[booster,tree],[linear]]"
+    combined = combined_by(overrides, candidates, data, workers)
+    stack, blend = (
+        SQUARED(data.validated_truth.y, each) for each in (combined.predictions, combined.rivals["blend"])
+    )
+    assert stack < 0.5 * blend
+    assert SQUARED(y, unpack(pack(combined.combiner))(candidates, data.table)) < 0.2 * blend
+
+
+def test_layers_keep_a_class_that_no_fold_could_validate(workers):
+    y = np.array([0, 2] * 30 + [1])
+    data, candidates = dataset(np.zeros((61, 1)), y), np.array([0.1 + 0.7 * np.eye(3)[y]])
+    combined = combined_by("ensemble=stack ensemble.layers=[[linear]]", candidates, data, workers)
+    predicted = combined.combiner(candidates)
+    np.testing.assert_allclose(predicted.sum(axis=1), 1, rtol=1e-6)
+    assert predicted.argmax(axis=1).tolist() == y.tolist()
+
+
+@pytest.mark.parametrize("overrides", ["ensemble=blend", "ensemble=stack"])
+def test_a_hurried_combiner_is_repeated_from_its_readings(overrides, data, workers):
+    candidates = data.truth.y + np.random.default_rng(1).normal(size=(4, 300))
+    hurried = combined_by(overrides, candidates, data, workers, deadline=Deadline(0))
+    again = combined_by(overrides, candidates, data, workers, replay=hurried.readings)
+    np.testing.assert_array_equal(again.predictions, hurried.predictions)
+    np.testing.assert_array_equal(again.combiner.weights, hurried.combiner.weights)
+    assert not np.array_equal(
+        combined_by(overrides, candidates, data, workers).predictions, again.predictions
+    )

@@ -15,6 +15,7 @@ from autoens.config.grammar import (
     complete_learner,
     flatten_learner,
     kind_defaults,
+    layer_recipes,
     learner_entry,
     named_entries,
 )
@@ -57,6 +58,8 @@ def parse(tree: Tree) -> Settings:
         "learners": {name: flatten_learner(f"learners.{name}", entry) for name, entry in learners.items()},
         "baseline": baseline and flatten_learner("baseline", baseline),
     }
+    if (layers := tree["ensemble"].get("layers")) is not None:
+        flat["ensemble"] = tree["ensemble"] | {"layers": layer_recipes("ensemble.layers", layers)}
     try:
         return TypeAdapter(Settings).validate_python(tree | flat)
     except ValidationError as error:
@@ -72,7 +75,7 @@ def _describe(problem: Mapping[str, Any], tree: Tree) -> str:
     if problem["type"] == "missing":
         return f"{key} is missing."
     if problem["type"] == "value_error":
-        return f"{key} {problem['ctx']['error']}.".lstrip()
+        return f"{key} {problem['ctx']['error']}.".lstrip().replace("?.", "?")
     options = re.findall(r"'(\w+)'", problem["msg"])
     rule = problem["msg"].removeprefix("Input ").replace("a valid tuple", "a list")
     return f"{key} {rule[0].lower()}{rule[1:]}, got {value!r}.{did_you_mean(value, options)}"

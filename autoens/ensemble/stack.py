@@ -11,7 +11,6 @@ from autoens.data.truth import Truth
 from autoens.deadline import Deadline
 from autoens.features import Table
 from autoens.learners.descent import descend, softmax_loss
-from autoens.metrics import Loss
 from autoens.storing import Stored
 
 _FLOOR = 1e-6  # a member that is sure and wrong must not have a veto
@@ -29,10 +28,8 @@ class Stack(Stored):
     intercept: np.ndarray
 
     @classmethod
-    def fit(
-        cls, predictions: Sequence[np.ndarray], truth: Truth, loss: Loss, deadline: Deadline, *, l2: float
-    ) -> Self:
-        """Maximises the likelihood, whatever the run's `loss`: softmax for classes, normal for amounts."""
+    def fit(cls, predictions: Sequence[np.ndarray], truth: Truth, deadline: Deadline, *, l2: float) -> Self:
+        """Maximises the likelihood, whatever the run's metric: softmax for classes, normal for amounts."""
         inputs, y, shares = _inputs(predictions), truth.y, truth.shares
         centre, scale = 0.0, 1.0
         if not truth.classify:  # in units of the best member's error, `l2` means the same on any table

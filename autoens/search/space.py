@@ -77,6 +77,8 @@ def _recipes(settings: Settings) -> Iterator[tuple[str, str, Params]]:
         # A kind's own starts and search space are sound, so one point tests what the user added.
         points = starts[:1] if entry.portfolio else [*starts, *(starts[0] | at for at in _extremes(entry))]
         yield from ((key, entry.kind, point) for point in points)
+    for number, layer in enumerate(getattr(settings.ensemble, "layers", None) or ()):
+        yield from ((f"ensemble.layers.{number}.{name}", one.kind, one.params) for name, one in layer.items())
 
 
 def _extremes(learner: LearnerSettings) -> Iterator[Params]:
