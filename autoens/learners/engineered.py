@@ -1,7 +1,115 @@
-"""A learner together with the features that are made for it inside each fold."""
+"""A learner together with what is made for it inside each fold: features, and a transformed target."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+from sklearn.base import clone, is_classifier
 
-def engineer(estimator: Any, features: Any, target: Any, seed: int) -> Any:
+from autoens.deadline import Deadline
+from autoens.errors import ConfigError, DataError, did_you_mean
+from autoens.features import Examples, Table
+from autoens.features.made import FEATURES, Recipe
+from autoens.learners.estimator import Classifier, Regressor, TableEstimator
+from autoens.learners.members import fit_member, is_boosted, predict_member, was_hurried
+
+_TARGETS = ("log", "sqrt", "log1p")
+_SAMPLE_ROWS = 1000
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Engineered(TableEstimator):
+    estimator: Any = None
+    features: Sequence[str] = ()
+
+    def _validate_params(self) -> None:
+        self.estimator._validate_params()
+
+    def _fit(self, train: Examples, held: Examples | None, deadline: Deadline) -> None:
+        self.recipe_, table = Recipe.fit(train, self.features)
+        held = held and Examples(self.recipe_.apply(held.table), held.truth)
+        self.estimator_ = fit_member(clone(self.estimator), Examples(table, train.truth), deadline, held)
+        self.stopped_by_deadline_ = was_hurried(self.estimator_)
+
+    def _predict(self, table: Table) -> np.ndarray:
+        return predict_member(self.estimator_, self.recipe_.apply(table))
+
+    @property
+    def boosted(self) -> bool:  # type: ignore[override]
+        return is_boosted(self.estimator)
+
+    @property
+    def holds_rows(self) -> bool:  # type: ignore[override]
+        return self.estimator.holds_rows
+
+    @property
+    def isolated(self) -> bool:  # type: ignore[override]
+        return self.estimator.isolated
+
+    @property
+    def early_stopping_rounds(self) -> int | None:
+        return self.estimator.early_stopping_rounds
+
+    @property
+    def validation_losses_(self) -> np.ndarray:
+        return self.estimator_.validation_losses_
+
+    def keep_rounds(self, count: int) -> None:
+        self.estimator_.keep_rounds(count)
+
+
+class EngineeredClassifier(Classifier, Engineered):
+    pass
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class EngineeredRegressor(Regressor, Engineered):
+    """`log` and `sqrt` still aim at the mean amount. `log1p` aims at the mean logarithm, as RMSLE asks."""
+
+    target: str | None = None
+
+    def _fit(self, train: Examples, held: Examples | None, deadline: Deadline) -> None:
+        if self.target is None:
+            return super()._fit(train, held, deadline)
+        y = train.truth.y
+        if y.min() < 0:
+            raise DataError(f"target={self.target} needs amounts of zero or more, got {y.min():g}.")
+        self.shift_ = 1.0 if self.target == "log1p" else 0.0 if y.min() > 0 else 0.1 * y.mean() or 1.0
+        self.limits_, self.correction_ = (y.min() / 2, 2 * y.max()), 1.0
+        super()._fit(self._transformed(train), held and self._transformed(held), deadline)
+        if self.target != "log1p":  # undoing the transform of a mean gives less than the mean
+            sample = train[:: len(train) // _SAMPLE_ROWS + 1]
+            predicted = sample.truth.shares @ self._predict(sample.table)
+            self.correction_ = sample.truth.shares @ sample.truth.y / predicted if predicted else 1.0
+        return None
+
+    def _predict(self, table: Table) -> np.ndarray:
+        predicted = super()._predict(table)
+        if self.target is None:
+            return predicted
+        # An exponential would turn a small overshoot into an absurd amount.
+        predicted = predicted.clip(*self._forward(np.array(self.limits_)))
+        backward: Callable[[np.ndarray], np.ndarray] = np.square if self.target == "sqrt" else np.exp
+        return self.correction_ * np.maximum(backward(predicted) - self.shift_, 0)
+
+    def _forward(self, amounts: np.ndarray) -> np.ndarray:
+        shifted = np.maximum(amounts, self.limits_[0]) + self.shift_
+        return np.sqrt(shifted) if self.target == "sqrt" else np.log(shifted)
+
+    def _transformed(self, examples: Examples) -> Examples:
+        return Examples(examples.table, replace(examples.truth, y=self._forward(examples.truth.y)))
+
+
+def engineer(estimator: Any, features: Any, target: Any, seed: int = 0) -> Any:
+    """Classes have no transform, so `target` applies only to a regressor."""
+    features = [features] if isinstance(features, str) else features or []
+    for key, given, known in ("features", features, FEATURES), ("target", [target or "log"], _TARGETS):
+        for name in given if isinstance(given, list | tuple) else [given]:
+            if name not in known:
+                raise ConfigError(f"{key} takes {', '.join(known)}, not {name!r}.{did_you_mean(name, known)}")
+    if is_classifier(estimator):
+        return EngineeredClassifier(estimator=estimator, features=features) if features else estimator
+    if features or target:
+        return EngineeredRegressor(estimator=estimator, features=features, target=target)
     return estimator

@@ -1,7 +1,7 @@
 """Row-wise losses, in two steps.
 
 `residual` is linear in the prediction, so a blend's residual is the blend of its members' residuals.
-A blend can then be chosen from one number per row and candidate (but for Brier's), however many classes there are.
+A blend can then be chosen from one number per row and candidate, however many classes there are.
 """
 
 from collections.abc import Callable

@@ -1,0 +1,56 @@
+"""Free text as the scores of a ridge regression on its n-grams."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from autoens.features.made.pilot import Lesson
+from autoens.features.table import Table
+from autoens.features.vocabulary import Bags, Vocabulary
+from autoens.storing import Stored
+
+_RIDGE = 1.0
+_STEPS = 14
+
+
+@dataclass(frozen=True, eq=False)
+class WordScores(Stored):
+    vocabulary: Vocabulary
+    coefficients: np.ndarray  # [n-gram, output]: the mean of the inner folds' models
+
+    @classmethod
+    def fit(cls, lesson: Lesson) -> tuple[Self, np.ndarray] | None:
+        table, truth, folds = lesson.examples.table, lesson.examples.truth, lesson.folds
+        vocabulary = table.encoder(Vocabulary)
+        if not len(vocabulary.hashes) or not folds:
+            return None
+        bags, outputs = table.view(vocabulary), lesson.outputs - truth.shares @ lesson.outputs
+        outputs /= outputs.std(axis=0) + 1e-300
+        # All inner folds are solved at once: each is a set of columns, in which its other rows weigh nothing.
+        roots = np.zeros((len(truth), len(folds), outputs.shape[1]), np.float32)
+        for index, fold in enumerate(folds):
+            roots[fold.train, index] = np.sqrt(truth.shares[fold.train, None] * len(truth))
+        targets = (roots * outputs[:, None]).astype(np.float32).reshape(len(truth), -1)
+        coefficients = _ridge(bags, roots.reshape(targets.shape), targets)
+        fitted, scores = bags.scores(coefficients).reshape(roots.shape), np.full(outputs.shape, np.nan)
+        for index, fold in enumerate(folds):
+            scores[fold.valid] = fitted[fold.valid, index]
+        return cls(vocabulary, coefficients.reshape(-1, *roots.shape[1:]).mean(axis=1)), scores
+
+    def transform(self, table: Table) -> np.ndarray:
+        return table.view(self.vocabulary).scores(self.coefficients)
+
+
+def _ridge(bags: Bags, roots: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Conjugate gradients on the dual problem, whose vectors have only an entry per row."""
+    dual, residual, direction = np.zeros_like(targets), targets.copy(), targets.copy()
+    size = np.square(residual).sum(axis=0)
+    for _ in range(_STEPS):
+        image = roots * bags.scores(bags.sums(roots * direction)) + _RIDGE * direction
+        step = size / ((direction * image).sum(axis=0) + 1e-30)
+        dual += step * direction
+        residual -= step * image
+        previous, size = size, np.square(residual).sum(axis=0)
+        direction = residual + size / (previous + 1e-30) * direction
+    return bags.sums(roots * dual)
