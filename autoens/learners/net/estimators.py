@@ -37,12 +37,12 @@ class _Net(TableEstimator):
     epochs: float | str = "auto"
     batch_size: int | str = "auto"
     step_size: float = 0.08
-    dropout: float = 0.1
-    weight_decay: float = 0.02
+    dropout: float = 0.15
+    weight_decay: float = 0.06
     embedding_size: int = 4
-    embedding_rate: float = 0.2
+    embedding_rate: float = 0.1
     frequency: float = 2.0
-    smoothing: float = 0.1
+    smoothing: float = 0.2
     rounds: int = ROUNDS
     early_stopping_rounds: int | None = 4
     random_state: Any = None
@@ -129,6 +129,8 @@ class _Net(TableEstimator):
         if not all(isinstance(width, Integral) and width > 0 for width in self.layers):
             raise ConfigError(f"layers must list whole numbers above 0, as in [128, 128]; got {self.layers}.")
         batch = np.clip(1.5 * rows**0.5, 32, 256) if self.batch_size == "auto" else self.batch_size
+        from autoens.learners.net.workspace import K
+        K['rel']=(rows/batch/50)**-K['power']
         return Design(
             self.layers,
             loss.outputs,
@@ -137,7 +139,7 @@ class _Net(TableEstimator):
             self.embedding_rate,
             self.frequency,
             self.smoothing,
-            self.weight_decay,
+            self.weight_decay*K['rel'],
         )
 
     def _rows(self, examples: Examples) -> Rows:

@@ -21,21 +21,21 @@ SLOT = 4  # inputs of the first layer that are looked up together
 SOFTMAX, SQUARED, QUANTILE = range(3)
 
 K = dict(
-    scale_rate=1.0,
-    scale_decay=0.0,
-    bias_rate=0.1,
-    cat_rate=1.0,
-    emb_decay=1.0,
-    wave=0.5,
+    scale_rate=2.0,
+    scale_decay=0.1,
+    bias_rate=0.2,
+    cat_rate=0.6,cat_decay=1.0,rel=1,power=0.7,
+    emb_decay=0.5,
+    wave=0.3,
     cat_init=0.5,
     gain=0.6,
     out_gain=0.0,
     out_rate=1.0,
     first_rate=1.0,
     warmup=0.05,
-    beta2=0.98,
+    beta2=0.95,
     avg=8.0,
-    fade=0.0,
+    fade=1.0,
     floor=0.0,
 )
 
@@ -99,8 +99,10 @@ def new_workspace(
     slots, base = _embeddings(encoder, design, rng)
     sizes = [len(slots) * SLOT, *design.layers, design.outputs]
     widths = [round_up(max(size, 1), STRIP) for size in sizes]
+    numeric = slots["start"][slots["column"] >= len(encoder.numbers)].min(initial=len(base))
     parts = [
-        _Part(np.zeros(base.shape), design.embedding_rate, design.weight_decay * K["emb_decay"]),
+        _Part(np.zeros(numeric * SLOT), design.embedding_rate, design.weight_decay * K["emb_decay"]),
+        _Part(np.zeros(base.size - numeric * SLOT), K["cat_rate"], K["cat_decay"]*K["rel"]),
         _Part(np.ones(sizes[0]), K["scale_rate"], design.weight_decay * K["scale_decay"]),
     ]
     for depth, (shape, padded) in enumerate(zip(pairwise(sizes), pairwise(widths), strict=True)):
@@ -121,12 +123,12 @@ def new_workspace(
     for part, start in zip(parts, starts, strict=False):
         parameters[start : start + part.values.size] = part.values.ravel()
     average[:] = parameters
-    layers = zip(widths, widths[1:], starts[2::2], starts[3::2], places, places[1:], strict=False)
+    layers = zip(widths, widths[1:], starts[3::2], starts[4::2], places, places[1:], strict=False)
     units, slopes, errors = aligned_zeros((3, places[-1]), np.float32)
     return Workspace(
         slots,
         np.array(list(layers), _LAYER),
-        int(starts[1]),
+        int(starts[2]),
         base,
         np.zeros_like(base),
         parameters,
@@ -159,9 +161,9 @@ def _embeddings(
             base, carry = _scatter(size, count * SLOT, rng), 0.0
         for part in np.hsplit(base, count):
             slots.append((column, start, start + size, carry))
-            bases.append(part)
-            start += size
-    spare = np.zeros((1, SLOT))  # a cell at a whole position reads the next row too, times zero
+            bases += [part, np.zeros((-size % (STRIP // SLOT), SLOT))]
+            start += round_up(size, STRIP // SLOT)
+    spare = np.zeros((STRIP // SLOT, SLOT))  # a cell at a whole position reads the next row too, times zero
     return np.array(slots, _SLOT), np.concatenate([*bases, spare], dtype=np.float32)
 
 

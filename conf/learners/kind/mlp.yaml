@@ -6,4 +6,4 @@ search:
   dropout: {low: 0.0, high: 0.4}
   weight_decay: {low: 0.003, high: 0.3, log: true}
 start:
-  - {step_size: 0.08, dropout: 0.1, weight_decay: 0.02}
+  - {step_size: 0.08, dropout: 0.15, weight_decay: 0.06}
