@@ -1,4 +1,4 @@
-"""The settings of explanations and of the report."""
+"""The settings of explanations."""
 
 from dataclasses import dataclass
 
@@ -8,3 +8,4 @@ from pydantic import PositiveInt
 @dataclass(frozen=True)
 class ExplainSettings:
     reasons: PositiveInt
+    passes: PositiveInt

@@ -49,6 +49,12 @@ class Background(Stored):
         ]
         return cls(values, cells)
 
+    def extremes(self) -> Self:
+        """Two rows, of each column's lowest and highest value. Any row differs from at least one."""
+        ends = np.argsort(self.values, axis=0)[[0, -1]]
+        cells = [[column[at] for at in rows] for column, rows in zip(self.cells, ends.T, strict=True)]
+        return type(self)(np.take_along_axis(self.values, ends, axis=0), cells)
+
     def table(self, schema: Schema) -> Table:
         features = list(enumerate(schema.features))
         dates = tuple(at for at, column in features if column.role == "date")

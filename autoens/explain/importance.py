@@ -1,0 +1,136 @@
+"""How much worse a model predicts rows that it has not seen, when one column is shuffled."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from autoens.deadline import Deadline
+from autoens.explain.mixing import Mixed
+from autoens.explain.screening import count_levels, screen
+from autoens.features import Examples
+from autoens.metrics import Loss
+from autoens.model import Model
+
+_MOST_MIXED = 60_000  # mixed rows to predict
+_MOST_CELLS = 12_000_000  # in them
+_MOST_ROWS = 4000
+_ROWS_WANTED = 100  # for each column; with less time, fewer columns are measured
+_FEWEST_ROWS = 10  # in a batch
+_FEWEST_COLUMNS = 16
+_PROBE_ROWS = 256
+_PROBE_CELLS = 100_000
+_BATCHES = 5
+
+
+@dataclass(frozen=True)
+class Holdout:
+    """A model, and labelled rows on which to try it."""
+
+    model: Model
+    examples: Examples
+
+    def shuffled(self, rows: np.ndarray, masks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Predictions [1 + mask, row, ...]: as they are, then with each mask's columns from other rows."""
+        table, masks = self.examples.table, np.pad(masks, ((1, 0), (0, 0)))
+        own = np.tile(rows, len(masks))
+        others = (own + rng.integers(1, max(2, len(table)), len(own))) % len(table)
+        mixed = Mixed(self.model.schema, table[own], table[others], masks.repeat(len(rows), axis=0))
+        predicted = self.model.predict_table(mixed)
+        return predicted.reshape(len(masks), len(rows), *predicted.shape[1:]).astype(np.float64)
+
+
+def measure_importance(holdouts: Sequence[Holdout], loss: Loss, deadline: Deadline) -> pd.DataFrame:
+    """A line for each column, the most important first. One that was not measured has 0 `rows`.
+
+    `importance` is the rise in the mean loss, between `low` and `high` with 95% confidence. `effect` is
+    the mean change in the amount, or the mean probability that moves between classes.
+    """
+    rng, names = np.random.default_rng(0), [column.name for column in holdouts[0].model.schema.features]
+    figures, counts = np.full((len(names), 4), np.nan), np.zeros(len(names), int)
+    if affordable := _affordable(holdouts[0], deadline, rng):
+        columns = np.arange(len(names))
+        if 2 * (keep := max(_FEWEST_COLUMNS, affordable // _ROWS_WANTED // 2)) < len(names):
+            affordable //= 2
+            columns = _strongest(holdouts[0], keep, affordable, deadline, rng)
+        masks = columns[:, None] == np.arange(len(names))
+        size = max(_FEWEST_ROWS, min(affordable // (len(masks) + 1), _MOST_ROWS) // _BATCHES)
+        if batches := list(_measure(holdouts, masks, size, loss, deadline, rng)):
+            rises, effects, strata, weights = (np.concatenate(part) for part in zip(*batches, strict=True))
+            everyone = np.concatenate([each.examples.truth.strata for each in holdouts])
+            weights *= np.bincount(everyone)[strata] / np.bincount(strata)[strata]
+            figures[columns], counts[columns] = _summarise(rises, effects, weights), len(weights)
+    table = pd.DataFrame(figures, columns=["importance", "low", "high", "effect"]).assign(rows=counts)
+    table.insert(0, "column", names)
+    return table.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
+
+
+def _affordable(holdout: Holdout, deadline: Deadline, rng: np.random.Generator) -> int:
+    """How many mixed rows there is time to predict."""
+    if deadline.expired():
+        return 0
+    width, started = len(holdout.model.schema.features), time.perf_counter()
+    rows = np.arange(min(_PROBE_ROWS, _PROBE_CELLS // width + 1)) % len(holdout.examples)
+    holdout.shuffled(rows, np.empty((0, width), bool), rng)
+    pace = len(rows) / (time.perf_counter() - started)
+    return int(min(_MOST_MIXED, _MOST_CELLS / width, pace * deadline.remaining()))
+
+
+def _strongest(
+    holdout: Holdout, keep: int, affordable: int, deadline: Deadline, rng: np.random.Generator
+) -> np.ndarray:
+    """Chosen without the target, so the choice does not flatter the losses that are measured next."""
+    width = len(holdout.model.schema.features)
+    count = max(2, affordable // (2 * keep * count_levels(width, keep)))
+
+    def effects(masks: np.ndarray) -> np.ndarray:
+        if deadline.expired():
+            return np.zeros(masks.shape[:2])
+        rows = _rare_first(holdout.examples.truth.strata, rng)[:count]
+        return _movement(holdout.shuffled(rows, masks[0], rng)).mean(axis=1)[None]
+
+    return screen(effects, 1, width, keep)[0]
+
+
+def _measure(
+    holdouts: Sequence[Holdout],
+    masks: np.ndarray,
+    size: int,
+    loss: Loss,
+    deadline: Deadline,
+    rng: np.random.Generator,
+) -> Iterator[tuple[np.ndarray, ...]]:
+    """Batches of rows from each holdout in turn: rises and effects [row, mask], classes and weights."""
+    orders = [_rare_first(each.examples.truth.strata, rng) for each in holdouts]
+    left, seconds = min(_MOST_ROWS, min(_MOST_MIXED, _MOST_CELLS // masks.shape[1]) // len(masks)), 0.0
+    for start in range(0, max(map(len, orders)), size):
+        for holdout, order in zip(holdouts, orders, strict=True):
+            if left <= 0 or deadline.remaining() <= seconds:
+                return
+            if len(rows := order[start : start + size]):
+                started, truth = time.perf_counter(), holdout.examples.truth[rows]
+                predicted = holdout.shuffled(rows, masks, rng)
+                losses = np.array([loss.penalty(loss.residual(truth.y, each)) for each in predicted])
+                yield (losses[1:] - losses[0]).T, _movement(predicted).T, truth.strata, truth.weight_or_ones
+                left, seconds = left - len(rows), time.perf_counter() - started
+
+
+def _rare_first(strata: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A random order that favours rare classes, as most of the loss is theirs. Weights undo it later."""
+    return np.argsort(rng.random(len(strata)) * np.sqrt(np.bincount(strata))[strata])
+
+
+def _movement(predicted: np.ndarray) -> np.ndarray:
+    change = np.abs(predicted[1:] - predicted[0])
+    return change.sum(axis=2) / 2 if change.ndim == 3 else change
+
+
+def _summarise(rises: np.ndarray, effects: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    shares, freedom = weights / weights.sum(), max(1, len(weights) - 1)
+    mean = shares @ rises
+    error = np.sqrt(np.square(shares) @ np.square(rises - mean) * len(weights) / freedom)
+    margin = stdtrit(freedom, 0.975) * error
+    return np.column_stack([mean, mean - margin, mean + margin, shares @ effects])
