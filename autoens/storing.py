@@ -14,6 +14,8 @@ Whatever is shared in memory, such as an encoder, is stored once and shared agai
 import math
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from inspect import getattr_static
+from pkgutil import resolve_name
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -38,13 +40,24 @@ class Stored:
             Stored.types[cls.__name__] = cls
 
     def to_state(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        return {name: value for name, value in vars(self).items() if self._is_data(name)}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
+        public = {name: value for name, value in state.items() if not name.startswith("_")}
+        if hiding := [name for name in public if not cls._is_data(name)]:
+            raise ModelError(f"The model is damaged: its {cls.__name__} replaces the method {hiding[0]}.")
         restored = cls.__new__(cls)
-        vars(restored).update({name: value for name, value in state.items() if not name.startswith("_")})
+        vars(restored).update(public)
         return restored
+
+    @classmethod
+    def _is_data(cls, name: str) -> bool:
+        """False for what is private, and for the names of methods and properties."""
+        if name.startswith("_"):
+            return False
+        defined = getattr_static(cls, name, None)
+        return name in getattr(cls, "__dataclass_fields__", ()) or not hasattr(defined, "__get__")
 
 
 class Packed(NamedTuple):
@@ -69,9 +82,16 @@ def stored_bytes(value: Any) -> int:
 def unpack(packed: Packed, trust: Collection[str] = ()) -> Any:
     """`trust` lists the import paths, of classes or of whole packages, that foreign objects may use."""
     unpacker = _Unpacker(packed.arrays, trust)
-    for entry in packed.tree["objects"]:
-        unpacker.objects.append(Stored.types[entry["type"]].from_state(unpacker.unpack(entry["state"])))
-    return unpacker.unpack(packed.tree["root"])
+    try:
+        for entry in packed.tree["objects"]:
+            if entry["type"] not in Stored.types:
+                raise ModelError(f"The model holds a {entry['type']!r}, which this autoens does not know.")
+            unpacker.objects.append(Stored.types[entry["type"]].from_state(unpacker.unpack(entry["state"])))
+        return unpacker.unpack(packed.tree["root"])
+    except ModelError:
+        raise
+    except Exception as error:  # damage can surface as any error, in any class or library
+        raise ModelError(f"The model is damaged ({type(error).__name__}: {error}).") from error
 
 
 class _Packer:
@@ -83,8 +103,8 @@ class _Packer:
 
     def pack(self, value: Any) -> Any:
         if isinstance(value, np.generic):
-            return value.item()
-        if value is None or isinstance(value, str | int | float):
+            value = value.item()
+        if value is None or (isinstance(value, str | int | float) and not isinstance(value, Stored)):
             return value
         if isinstance(value, list | tuple):
             return [self.pack(item) for item in value]
@@ -92,7 +112,7 @@ class _Packer:
             if all(isinstance(key, str) and not key.startswith("$") for key in value):
                 return {key: self.pack(item) for key, item in value.items()}
             return {"$pairs": self.pack(list(value.items()))}
-        if isinstance(value, np.random.RandomState):
+        if isinstance(value, np.random.RandomState | np.random.Generator):
             return None
         if id(value) not in self._seen:
             self._seen[id(value)] = value, self._pack_once(value)
@@ -107,13 +127,10 @@ class _Packer:
             state = self.pack(value.to_state())
             self.objects.append({"type": type(value).__name__, "state": state})
             return {"$object": len(self.objects) - 1}
-        import skops.io
-
-        kind = value if callable(value) and hasattr(value, "__qualname__") else type(value)
-        stored = self.pack(np.frombuffer(skops.io.dumps(value), np.uint8))
-        return {"$skops": stored, "type": f"{kind.__module__}.{kind.__qualname__}"}
+        return {"$skops": self.pack(np.frombuffer(_dump_foreign(value), np.uint8)), "type": _path_of(value)}
 
     def _pack_array(self, array: np.ndarray) -> dict[str, Any]:
+        array = array.astype(array.dtype.newbyteorder("="), copy=False)
         dtype, by_columns = array.dtype.str, array.flags.f_contiguous and not array.flags.c_contiguous
         start = self._lengths[dtype]
         self.parts[dtype].append((array.T if by_columns else array).ravel())
@@ -132,10 +149,10 @@ class _Unpacker:
         if not isinstance(node, dict):
             return node
         if "$array" in node:
-            flat = self._arrays[_member_name(node["$array"])][node["start"] :]
-            return flat[: math.prod(node["shape"])].reshape(node["shape"], order=node["order"])
+            flat = self._arrays[_member_name(node["$array"])][_natural(node["start"]) :]
+            return flat[: math.prod(map(_natural, node["shape"]))].reshape(node["shape"], order=node["order"])
         if "$object" in node:
-            return self.objects[node["$object"]]
+            return self.objects[_natural(node["$object"])]
         if "$pairs" in node:
             return dict(self.unpack(node["$pairs"]))
         if "$labels" in node:
@@ -148,15 +165,58 @@ class _Unpacker:
         import skops.io
 
         needed = sorted({declared, *skops.io.get_untrusted_types(data=stored)})
-        if refused := [path for path in needed if not self._trusts(path)]:
+        self._require_trust(needed)
+        try:
+            found = [resolve_name(path) for path in needed if path not in self._trust]
+            # A trusted package does not vouch for what it has merely imported from others.
+            self._require_trust([_path_of(each) for each in found])
+            return skops.io.loads(stored, trusted=needed)
+        except (ImportError, AttributeError) as error:
+            raise ModelError(
+                f"The model needs the code of {declared}, which is not here: {error}."
+            ) from error
+
+    def _require_trust(self, paths: list[str]) -> None:
+        if refused := [path for path in paths if not self._trusts(path)]:
             raise ModelError(
                 f"The model uses {', '.join(refused)}, which loading would import and run. "
                 f"If you trust that code, add trust=[{','.join(refused)}]."
             )
-        return skops.io.loads(stored, trusted=needed)
 
     def _trusts(self, path: str) -> bool:
         return any(f"{path}.".startswith(f"{trusted}.") for trusted in self._trust)
+
+
+def _dump_foreign(value: Any) -> bytes:
+    import skops.io
+
+    try:
+        stored = skops.io.dumps(value)
+        paths = [_path_of(value), *skops.io.get_untrusted_types(data=stored)]
+    except Exception as error:  # raised by the object's own code
+        raise ModelError(f"A {_path_of(value)} cannot be saved without pickle: {error}") from error
+    for path in paths:
+        try:
+            resolve_name(path)
+        except (ImportError, AttributeError, ValueError):
+            raise ModelError(
+                f"A {paths[0]} cannot be saved, since loading could not import {path}. "
+                "Define its classes and functions by name, at the top level of a module."
+            ) from None
+    return stored
+
+
+def _path_of(value: Any) -> str:
+    """Of a class or a function, or else of the value's class."""
+    named = value if callable(value) and hasattr(value, "__qualname__") else type(value)
+    return f"{named.__module__}.{named.__qualname__}"
+
+
+def _natural(number: Any) -> int:
+    """NumPy and Python would count a negative one from the end."""
+    if type(number) is not int or number < 0:
+        raise ValueError(f"{number!r} is not a place or a length")
+    return number
 
 
 def _member_name(dtype: str) -> str:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy import sparse
 
 from autoens.data.matrix import Matrix
 from autoens.features.scaler import count_levels, quantiles, sample_rows
@@ -55,7 +56,7 @@ def _ramps(values: np.ndarray, count: int) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Levels(Stored):
-    """Numbers the levels of all categories in one run. A blank or unseen one gets the number after the last."""
+    """Numbers the levels of all categories in one run. A blank or unseen one comes after the last."""
 
     columns: np.ndarray
     keys: np.ndarray  # column + code * 1j, which sort by column and then code; the last matches nothing
@@ -73,6 +74,10 @@ class Levels(Stored):
         keys = np.empty((len(matrix), len(self.columns)), complex)
         keys.real, keys.imag = self.columns, matrix.values[:, self.columns]
         return self.places(keys)
+
+    def one_hot(self, places: np.ndarray) -> sparse.csr_array:
+        ones, starts = np.ones(places.size, np.float32), np.arange(len(places) + 1) * places.shape[1]
+        return sparse.csr_array((ones, places.flatten(), starts), (len(places), len(self.keys)))
 
     def places(self, keys: np.ndarray) -> np.ndarray:
         unknown = len(self.keys) - 1

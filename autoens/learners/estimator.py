@@ -16,6 +16,7 @@ from autoens.data.truth import Truth
 from autoens.deadline import Deadline
 from autoens.errors import DataError
 from autoens.features import Examples, Table
+from autoens.sketch import Sketch
 from autoens.storing import Stored
 
 
@@ -66,19 +67,25 @@ class TableEstimator(Stored, BaseEstimator):
         self._fit(self._examples(table, y, sample_weight), held, checked_deadline(deadline))
         return self
 
+    def was_fitted_on(self, X: Any) -> bool:
+        """Whether these rows are recognised as training rows."""
+        if self.sketch_ is None or self.features_ is None:
+            return False
+        return self.sketch_.overlaps(self.features_.to_matrix(X))
+
     @property
     def _reads_numbers(self) -> bool:
         """False for an ensemble that only hands the user's rows to estimators of other libraries."""
         return True
 
     def _learn_table(self, X: Any) -> Table:
-        self.features_ = self.categorical_ = None
+        self.features_ = self.categorical_ = self.sketch_ = None
         if isinstance(X, Table):
             return X
         if not self._reads_numbers:
             return Table(None, X)
         self.features_, values, self.categorical_ = Features.learn(X)
-        self.n_features_in_ = values.shape[1]
+        self.n_features_in_, self.sketch_ = values.shape[1], Sketch.of(values)
         if (names := self.features_.names) and all(isinstance(name, str) for name in names):
             self.feature_names_in_ = np.array(names, object)
         return self._numeric_table(values, X)

@@ -40,7 +40,7 @@ class _Linear(TableEstimator):
         dense = np.hstack([np.ones((len(table), 1), np.float32), *map(table.view, self.encoders_)])
         centres = np.append(np.float32(0), truth.shares.astype(np.float32) @ dense[:, 1:])
         dense -= centres
-        rest = _one_hot(table.view(levels), len(levels.keys))[:, rare]
+        rest = levels.one_hot(table.view(levels))[:, rare]
         if dense.shape[1] > MOST_DENSE:
             dense, wide = np.hsplit(dense, [MOST_DENSE])
             rest = sparse.hstack([sparse.csr_array(wide), rest], format="csr") if len(rare) else wide
@@ -78,11 +78,6 @@ class _Linear(TableEstimator):
         if self.levels_ is not None:
             scores += self.level_coef_[table.view(self.levels_)].sum(axis=1, dtype=np.float64)
         return scores
-
-
-def _one_hot(places: np.ndarray, width: int) -> sparse.csr_array:
-    starts = np.arange(len(places) + 1) * places.shape[1]
-    return sparse.csr_array((np.ones(places.size, np.float32), places.ravel(), starts), (len(places), width))
 
 
 class LinearClassifier(Classifier, _Linear):

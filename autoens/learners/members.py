@@ -4,9 +4,13 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier
+from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing
+from sklearn.utils.validation import has_fit_parameter
 
 from autoens.booster import Binner
 from autoens.booster.estimators.base import TreeEstimator
+from autoens.data.truth import Truth
 from autoens.deadline import Deadline
 from autoens.features import Examples, Table
 from autoens.learners.estimator import TableEstimator
@@ -26,11 +30,34 @@ def was_hurried(estimator: Any) -> bool:
     return getattr(estimator, "stopped_by_deadline_", False)
 
 
+def takes_weights(estimator: Any) -> bool:
+    return _weight_argument(estimator) is not None
+
+
+def _weight_argument(estimator: Any) -> str | None:
+    if isinstance(estimator, Pipeline):
+        name, last = estimator.steps[-1]
+        return f"{name}__{argument}" if (argument := _weight_argument(last)) else None
+    return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
+
+
+def fit_foreign(estimator: Any, X: Any, truth: Truth, seed: int = 0) -> Any:
+    """An estimator that takes no weights gets each row as often as its weight asks, rounded at random."""
+    y, weights = truth.y.copy(), {}
+    if truth.weight is not None and (argument := _weight_argument(estimator)):
+        weights[argument] = truth.weight.copy()
+    elif truth.weight is not None:
+        marks = np.arange(len(y)) + np.random.default_rng(seed).uniform(0.001, 0.999)
+        rows = np.searchsorted(np.cumsum(truth.shares) * len(y), marks)
+        X, y = _safe_indexing(X, rows), y[rows]
+    estimator.fit(X, y, **weights)
+    return estimator
+
+
 def fit_member(estimator: Any, train: Examples, deadline: Deadline, held: Examples | None = None) -> Any:
     """Only a boosted estimator looks at `held`."""
     if not is_ours(estimator):
-        weights = {} if train.truth.weight is None else {"sample_weight": train.truth.weight}
-        return estimator.fit(train.table.source, train.truth.y, **weights)
+        return fit_foreign(estimator, train.table.source, train.truth)
     if estimator.boosted and held is None and estimator.early_stopping_rounds:
         fold = train.folds(_STOPPING_FOLDS, seed=0)[-1]
         train, held = train[fold.train], train[fold.valid]

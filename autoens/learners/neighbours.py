@@ -1,14 +1,14 @@
 """k-nearest neighbours on the scaled view."""
 
 from dataclasses import dataclass
-from numbers import Integral, Real
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
-from sklearn.utils._param_validation import Interval
 
 from autoens.deadline import Deadline
 from autoens.features import Examples, Scaler, Table
+from autoens.learners.constraints import COUNT, NOT_NEGATIVE, SEED
 from autoens.learners.estimator import Classifier, Regressor, TableEstimator
 from autoens.learners.registry import register
 
@@ -25,34 +25,43 @@ class _Neighbours(TableEstimator):
     n_neighbors: int = 5
     power: float = 0.0
     max_rows: int | None = None
-    random_state: int | None = None
+    random_state: int | None = 0
 
     holds_rows = True
     _parameter_constraints: ClassVar = {
-        "n_neighbors": [Interval(Integral, 1, None, closed="left")],
-        "power": [Interval(Real, 0, None, closed="left")],
-        "max_rows": [Interval(Integral, 1, None, closed="left"), None],
+        "n_neighbors": [COUNT],
+        "power": [NOT_NEGATIVE],
+        "max_rows": [COUNT, None],
+        "random_state": SEED,
     }
 
     def _fit(self, train: Examples, held: Examples | None, deadline: Deadline) -> None:
-        kept = train[np.random.default_rng(self.random_state).permutation(len(train))[: self.max_rows]]
-        self.scaler_ = train.table.encoder(Scaler)
-        self.points_ = _on_grid(kept.table.view(self.scaler_))
+        rows = np.random.default_rng(self.random_state).permutation(
+            np.flatnonzero(train.truth.weight_or_ones)
+        )
+        kept, self.scaler_ = train[rows[: self.max_rows]], train.table.encoder(Scaler)
+        self.points_ = _on_grid(kept.table.view(self.scaler_)).astype(np.int16)
         self.targets_, self.weights_ = kept.truth.y, kept.truth.weight_or_ones
+        vars(self).pop("_index", None)
+
+    @cached_property
+    def _index(self) -> tuple[np.ndarray, np.ndarray]:
+        """The points by columns and their squared lengths, in whole groups: the filler is infinitely far."""
+        points, filler = self.points_.T.astype(np.float32, "C"), (0, -len(self.points_) % _GROUP)
+        lengths = np.pad(np.square(points).sum(axis=0), filler, constant_values=np.inf)
+        return np.pad(-2 * points, ((0, 0), filler)), lengths
 
     def _votes(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The targets of each row's neighbours, and their shares of its vote."""
         queries, count = _on_grid(X), min(self.n_neighbors, len(self.points_))
-        filler = (0, -len(self.points_) % _GROUP)  # whole groups, made up with points infinitely far away
-        points = np.pad(self.points_, (filler, (0, 0)))
-        lengths = np.pad(np.square(self.points_).sum(axis=1), filler, constant_values=np.inf)
+        points, lengths = self._index
         nearest, squared = np.empty((len(X), count), dtype=np.intp), np.empty((len(X), count))
         for start in range(0, len(X), _BLOCK_ROWS):
             block = slice(start, start + _BLOCK_ROWS)
-            distances = (-2 * queries[block]) @ points.T
+            distances = queries[block] @ points
             distances += lengths
             nearest[block] = _smallest(distances, count)
-            squared[block] = np.take_along_axis(distances, nearest[block], axis=1)
+            squared[block] = _along_rows(distances, nearest[block])
         squared = np.maximum(squared + np.square(queries).sum(axis=1, keepdims=True), 1)
         votes = self.weights_[nearest] * (squared.min(axis=1, keepdims=True) / squared) ** (self.power / 2)
         return self.targets_[nearest], votes / votes.sum(axis=1, keepdims=True)
@@ -80,7 +89,11 @@ def _smallest(distances: np.ndarray, count: int) -> np.ndarray:
     rows, groups = len(distances), distances.shape[1] // _GROUP
     best = _first(distances.reshape(rows, _GROUP, groups).min(axis=1), min(count, groups))
     columns = (best[:, :, None] + groups * np.arange(_GROUP)).reshape(rows, -1)
-    return np.take_along_axis(columns, _first(np.take_along_axis(distances, columns, axis=1), count), axis=1)
+    return _along_rows(columns, _first(_along_rows(distances, columns), count))
+
+
+def _along_rows(values: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    return values[np.arange(len(values))[:, None], columns]
 
 
 def _first(values: np.ndarray, count: int) -> np.ndarray:

@@ -13,9 +13,9 @@ from autoens.features.scaler import TamingScaler
 from autoens.learners.constraints import COUNT, NOT_NEGATIVE, POSITIVE, SEED, WHOLE
 from autoens.learners.estimator import Classifier, Regressor, TableEstimator, centre_and_spread
 from autoens.learners.kernel.experts import FEWEST_ROWS, OVERLAP, Experts
-from autoens.learners.kernel.link import Link
 from autoens.learners.kernel.metric import BATCH_ROWS, MetricSearch, Sample, project
 from autoens.learners.kernel.similarity import SHAPES
+from autoens.learners.link import Link
 
 _METRIC_PART = 0.5  # of the time
 _WEIGHTS = 1e-6, 30.0  # relative to the mean: a heavier row is already fitted exactly

@@ -1,4 +1,4 @@
-"""From least-squares scores for classes to probabilities."""
+"""From scores for classes to probabilities."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -23,6 +23,10 @@ class Link(Stored):
 
     slopes: np.ndarray
     intercepts: np.ndarray
+
+    @classmethod
+    def unfitted(cls, classes: int) -> Self:
+        return cls(_START, np.zeros(classes))
 
     @classmethod
     def fit(cls, scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Self:
