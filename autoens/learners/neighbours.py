@@ -1,8 +1,7 @@
 """k-nearest neighbours on the scaled view."""
 
 from dataclasses import dataclass
-from functools import cached_property
-from typing import ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -42,14 +41,20 @@ class _Neighbours(TableEstimator):
         kept, self.scaler_ = train[rows[: self.max_rows]], train.table.encoder(Scaler)
         self.points_ = _on_grid(kept.table.view(self.scaler_)).astype(np.int16)
         self.targets_, self.weights_ = kept.truth.y, kept.truth.weight_or_ones
-        vars(self).pop("_index", None)
+        self._prepare()
 
-    @cached_property
-    def _index(self) -> tuple[np.ndarray, np.ndarray]:
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        estimator = super().from_state(state)
+        if "points_" in state:
+            estimator._prepare()
+        return estimator
+
+    def _prepare(self) -> None:
         """The points by columns and their squared lengths, in whole groups: the filler is infinitely far."""
         points, filler = self.points_.T.astype(np.float32, "C"), (0, -len(self.points_) % _GROUP)
         lengths = np.pad(np.square(points).sum(axis=0), filler, constant_values=np.inf)
-        return np.pad(-2 * points, ((0, 0), filler)), lengths
+        self._index = np.pad(-2 * points, ((0, 0), filler)), lengths
 
     def _votes(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The targets of each row's neighbours, and their shares of its vote."""

@@ -33,14 +33,14 @@ class Experts(Stored):
     points: np.ndarray
     centres: np.ndarray
     rows: list[np.ndarray]  # of `points`, for each expert
-    coefficients: list[np.ndarray]  # [row, output]; their type is the precision of the fit
+    coefficients: list[np.ndarray]  # [row, output]
     means: np.ndarray  # [expert, output]
 
     @classmethod
     def fit(
         cls, sample: Sample, kernel: str, ridge: float, size: int, deadline: Deadline
     ) -> tuple[Self, np.ndarray, bool]:
-        """Also gives each row's prediction from all the other rows (NaN if unknown), and whether it hurried."""
+        """Also gives each row's prediction from the others (NaN if unknown), and whether it hurried."""
         points, count = sample.X, len(sample.X)
         size = count if count <= _SLACK * size else size
         centres = _centres(points, 1 if size == count else int(np.ceil(OVERLAP * count / size)))
@@ -73,19 +73,20 @@ class Experts(Stored):
         return predicted
 
     def _ask(self, expert: int, queries: np.ndarray) -> np.ndarray:
-        keys, coefficients = self._keys[expert], self.coefficients[expert]
-        similarity, precision = SHAPES[self.kernel].value, coefficients.dtype.type
-        # Large coefficients cancel, so in float32 a sum would depend on the rows beside it.
-        coefficients = coefficients.astype(np.float64, copy=False)
+        """In float64: large coefficients cancel, so in float32 a row would depend on the rows beside it."""
+        (keys, coefficients), similarity = self._prepared[expert], SHAPES[self.kernel].value
         parts = [
-            similarity(distances(queries[rows], keys, precision)) @ coefficients
+            similarity(distances(queries[rows], keys, np.float64)) @ coefficients
             for rows in blocks(len(queries), len(coefficients))
         ]
         return np.concatenate(parts) + self.means[expert]
 
     @cached_property
-    def _keys(self) -> list[np.ndarray]:
-        return [as_keys(self.points[rows]) for rows in self.rows]
+    def _prepared(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        return [
+            (as_keys(self.points[rows]), coefficients.astype(np.float64, copy=False))
+            for rows, coefficients in zip(self.rows, self.coefficients, strict=True)
+        ]
 
     @cached_property
     def _centre_keys(self) -> np.ndarray:

@@ -52,6 +52,11 @@ class MetricSearch:
     mixing: float  # the prior's spread of what a column takes from all the others
     rng: np.random.Generator
 
+    def __post_init__(self) -> None:
+        """Light rows are thinned out. As noise levels, weights would teach that heavy rows are exact."""
+        kept = self.rng.random(len(self.sample.X)) < 2 * self.sample.weights
+        self.sample = Sample(*(part[kept] for part in self.sample))
+
     def run(self, steps: int, deadline: Deadline) -> Metric:
         """Adam, with a rate that falls to zero."""
         X, width = self.sample.X, self.sample.X.shape[1]
@@ -96,7 +101,7 @@ class MetricSearch:
         """Of minus the log posterior, with the batch standing for the whole sample."""
         ridge, scaled = np.exp(point.ridge), batch.X * self._scales(point)
         points = scaled + scaled @ point.mixing if point.mixing.size else scaled
-        by_points, by_ridge = likelihood_slopes(points, batch.targets, ridge / batch.weights, self.shape)
+        by_points, by_ridge = likelihood_slopes(points, batch.targets, ridge, self.shape)
         by_scaled = by_points + by_points @ point.mixing.T if point.mixing.size else by_points
         by_scales = np.vecdot(by_scaled, scaled, axis=0)
         prior = len(batch.X) / len(self.sample.X) / np.sqrt(batch.targets.shape[1])
@@ -109,10 +114,10 @@ class MetricSearch:
 
 
 def likelihood_slopes(
-    points: np.ndarray, targets: np.ndarray, noise: np.ndarray, shape: Shape
+    points: np.ndarray, targets: np.ndarray, noise: float, shape: Shape
 ) -> tuple[np.ndarray, np.ndarray]:
     """Of minus the log marginal likelihood per output, at its best amplitude: by points, and by log noise."""
-    precision = precision_for(noise.min())
+    precision = precision_for(noise)
     points = points - points.mean(axis=0)
     apart = distances(as_queries(points), as_keys(points), precision)
     gram = shape.value(apart)
@@ -128,4 +133,4 @@ def likelihood_slopes(
     pulls *= by_gram
     np.fill_diagonal(pulls, 0)
     points = points.astype(precision)
-    return pulls @ points - pulls.sum(axis=1)[:, None] * points, by_gram.diagonal() @ noise / 2
+    return pulls @ points - pulls.sum(axis=1)[:, None] * points, by_gram.trace() * noise / 2
