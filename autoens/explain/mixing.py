@@ -44,5 +44,5 @@ def _merge(own: pd.Series, other: pd.Series, swapped: np.ndarray) -> pd.Series:
         return own.mask(swapped, other.set_axis(own.index))
     cells = pd.Series(np.where(swapped, other.to_numpy(object), own.to_numpy(object)), dtype=object)
     if own.dtype.kind == "M":  # a background keeps its dates as text
-        return pd.to_datetime(cells, format="mixed", utc=own.dt.tz is not None, errors="raise")
+        return pd.to_datetime(cells, format="mixed", utc=True).dt.tz_convert(own.dt.tz)
     return cells.fillna(np.nan).infer_objects()

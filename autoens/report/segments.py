@@ -59,7 +59,8 @@ class Split:
                 return "{}:{:02}".format(*divmod(round(value * 60), 60))
             case "boolean":
                 return str(bool(value)).lower()
-        return f"{value:.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.5g}"
+        gap = np.diff(self.starts).min(initial=abs(value) or 1)  # enough decimals to tell the groups apart
+        return f"{round(value, max(0, 1 - int(np.floor(np.log10(gap))))) + 0.0:.12g}"
 
 
 class Segment(NamedTuple):
