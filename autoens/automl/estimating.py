@@ -1,17 +1,15 @@
 """How well the model will do on new rows."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
 
+from autoens.automl.alternatives import Alternative
 from autoens.automl.problem import Problem
-from autoens.data.folds import deal
-from autoens.metrics import Estimate, jackknife
+from autoens.automl.uncertainty import Scorer
+from autoens.metrics import Estimate
 from autoens.search import Record
-
-_JACKKNIFE_PARTS = 20
 
 
 @dataclass(frozen=True)
@@ -22,12 +20,23 @@ class Scores:
     gain: Estimate | None  # over the baseline, row for row; above zero is better for any metric
     test: float | None
     baseline_caveat: str = ""  # what the clock cost the baseline
+    question: str = "new rows"  # on which the estimate is expected
+    others: tuple[Alternative, ...] = ()
+
+    @property
+    def verdict(self) -> str | None:
+        """How the ensemble compares with the baseline."""
+        if self.gain is None:
+            return None
+        return "better" if self.gain.low > 0 else "worse" if self.gain.high < 0 else "not clearly different"
 
     def to_json(self) -> dict[str, Any]:
         return {
             "metric": self.metric,
             "estimate": self.estimate.value,
             "interval": [self.estimate.low, self.estimate.high],
+            "question": self.question,
+            "other_estimates": [other.to_json() for other in self.others],
             "baseline": self.baseline,
             "baseline_caveat": self.baseline_caveat or None,
             "gain": self.gain and self.gain.value,
@@ -37,26 +46,21 @@ class Scores:
 
 
 def estimate_scores(
-    problem: Problem, record: Record, predictions: np.ndarray, test: float | None, seed: int
+    problem: Problem,
+    record: Record,
+    predictions: np.ndarray,
+    test: float | None,
+    seed: int,
+    others: tuple[Alternative, ...] = (),
 ) -> Scores:
-    metric, truth = problem.metric, problem.data.validated_truth
-    structure = problem.data.table.structure[problem.data.validated]
-
-    def parts(count: int) -> np.ndarray:
-        return deal(truth.strata[:count], structure[:count].groups, _JACKKNIFE_PARTS, seed)
-
-    def score(predicted: np.ndarray, mask: np.ndarray) -> float:
-        rows = np.flatnonzero(mask)
-        kept = truth[rows]
-        return metric.score(kept.y, predicted[rows], kept.weight)
-
-    estimate = jackknife(partial(score, predictions), parts(len(truth)), metric.bounds)
-    if (baseline := record.baseline) is None:
-        return Scores(metric.name, estimate, None, None, test)
-
-    def gain(mask: np.ndarray) -> float:
-        return metric.error(score(baseline.predictions, mask) - score(predictions, mask))
-
-    # The baseline may have had time for the first folds only, whose rows come first.
-    paired = jackknife(gain, parts(len(baseline.predictions)), (-np.inf, np.inf))
-    return Scores(metric.name, estimate, baseline.trial.score, paired, test, baseline.trial.detail)
+    scorer, baseline = Scorer(problem.data, problem.metric, seed), record.baseline
+    return Scores(
+        problem.metric.name,
+        scorer.estimate(predictions),
+        baseline.trial.score if baseline else None,
+        scorer.gain(predictions, baseline.predictions) if baseline else None,
+        test,
+        baseline.trial.detail if baseline else "",
+        problem.validation.question.text,
+        others,
+    )

@@ -23,6 +23,7 @@ from autoens.errors import DataError
 
 _FORWARD_SHARE = 0.5  # of the rows, the latest, are scored: a model of less history says little of the last
 _MOST_FOLDS = 100
+_KNOWN = {"entities": "of a known", "time": "within the known span of"}
 _NEVER_SCORED = {"-1", "train", "training"}  # in a fold column
 
 
@@ -76,6 +77,9 @@ def plan_validation(rows: Labelled, schema: Schema, settings: Settings) -> Valid
             "Check validation.group, validation.time, validation.gap and validation.fold_column."
         )
     others = _other_questions(rows, schema, settings, owner, owners, grouped)
+    if others:
+        known = (f"{_KNOWN[finding.kind]} {finding.columns[0]!r}" for finding in others)
+        text += f", {' and '.join(known)}" if grouped else f" {' and '.join(known)}"
     return Validation(
         folds,
         Question(text, structure),
@@ -126,7 +130,9 @@ def _other_questions(
         owners is None
         and (at := find_entity(schema.features, matrix, rows.truth.y, settings.seed)) is not None
     ):
-        owner, owners = schema.features[at].name, _own_where_blank(pd.factorize(matrix.values[:, at])[0])
+        owner = schema.features[at].name
+        codes = pd.factorize(matrix.texts.get(at, matrix.values[:, at]))[0]
+        owners = _own_where_blank(np.where(np.isnan(matrix.values[:, at]), -1, codes))
     if owners is not None and not grouped:
         text = (
             f"{owner!r} has {counted(len(pd.unique(owners)), 'value')} that repeat, and the folds may part "

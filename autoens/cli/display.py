@@ -108,16 +108,21 @@ class Display:
 def _verdict(outcome: "Outcome", has_baseline: bool) -> list[str]:
     scores, estimate, gain = outcome.scores, outcome.scores.estimate, outcome.scores.gain
     lines = [
-        f"Ensemble: {scores.metric} {_number(estimate.value)} expected on new rows "
+        f"Ensemble: {scores.metric} {_number(estimate.value)} expected on {scores.question} "
         f"(95% interval {_number(estimate.low)} to {_number(estimate.high)})."
     ]
+    lines += [
+        f"On {other.question}: a quick booster scores {_number(other.estimate.value)} "
+        f"({_number(other.estimate.low)} to {_number(other.estimate.high)}), against "
+        f"{_number(other.reference)} on folds like the run's. To train for that, set {other.setting}."
+        for other in scores.others
+    ]
     if (baseline := outcome.record.baseline) and gain and scores.baseline is not None:
-        verdict = "better" if gain.low > 0 else "worse" if gain.high < 0 else "not clearly different"
         kind = baseline.member.candidate.kind.replace("lightgbm", "LightGBM")
         remark = f" ({scores.baseline_caveat}; see baseline.share)" if scores.baseline_caveat else ""
         lines.append(f"Plain {kind}: {_number(scores.baseline)}{remark}.")
         lines.append(
-            f"The ensemble is {verdict}: "
+            f"The ensemble is {scores.verdict}: "
             f"a gain of {_number(gain.value, 3)} ({_number(gain.low, 3)} to {_number(gain.high, 3)})."
         )
     elif has_baseline:

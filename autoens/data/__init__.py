@@ -24,10 +24,10 @@ appear, are plain sentences for the user. A raw frame's index holds the file's l
 from autoens.data.column import Column, Role
 from autoens.data.frames import select
 from autoens.data.layout import RawTable
-from autoens.data.reading import read_raw, read_table
+from autoens.data.reading import read_chunks, read_raw, read_table
 from autoens.data.schema import Encoded, Schema
 from autoens.data.target import Target, Task
-from autoens.data.writing import write_table
+from autoens.data.writing import TableWriter, write_table
 
 __all__ = [
     "Column",
@@ -35,8 +35,10 @@ __all__ = [
     "RawTable",
     "Role",
     "Schema",
+    "TableWriter",
     "Target",
     "Task",
+    "read_chunks",
     "read_raw",
     "read_table",
     "select",

@@ -13,6 +13,7 @@ from autoens.data.frames import listing, place, tidy
 from autoens.data.spellings import BLANK_LEVELS
 
 PROBE = 64
+_HEAD_ROWS = 500
 _PLAIN_BLANKS = pa.array(sorted(BLANK_LEVELS | {blank.upper() for blank in BLANK_LEVELS}))
 
 
@@ -40,8 +41,27 @@ class Cells:
     def counts(self) -> np.ndarray:
         return np.bincount(self._factorized[0] + 1, minlength=len(self) + 1)[1:]
 
+    @cached_property
+    def head(self) -> "Cells":
+        """The first rows, which can rule out a role before a million values are hashed."""
+        return self if len(self.series) <= _HEAD_ROWS else Cells(self.series.iloc[:_HEAD_ROWS])
+
+    def are_surely_distinct(self) -> bool:
+        """Whether a sample proves that under 5% of a large column's values repeat; False if in doubt.
+
+        With that many repeats, a sample of this size would hold about 45 pairs of equal values or more.
+        """
+        rows, series = len(self.series), self.series
+        size = int(30 * rows**0.5)
+        if size > rows / 5 or len(self.head) < 0.9 * _HEAD_ROWS or series.dtype != "str" or series.hasnans:
+            return False
+        chosen = np.zeros(rows, dtype=bool)
+        chosen[np.random.default_rng(0).integers(rows, size=size)] = True
+        sample = self._arrow.filter(chosen)
+        return len(sample) - len(sample.unique()) < 5
+
     def spread(self, results: Iterable[object], blank: object = np.nan) -> np.ndarray:
-        return np.append(np.asarray(results), np.asarray(blank))[self._factorized[0]]
+        return np.append(np.asarray(results), np.asarray(blank)).take(self._factorized[0])
 
     def cite(self, marked: np.ndarray) -> str:
         """The marked distinct values and their rows, for a message."""
@@ -54,7 +74,7 @@ class Cells:
         """The text converted in one call, if all of it is spelled the way that programs write it."""
         if not isinstance(self.series.dtype, pd.StringDtype):
             return None
-        text = pa.array(self.series)
+        text = self._arrow
         with suppress(pa.ArrowInvalid):
             # A cast that fails is slow, so a few cells go first.
             _without_blanks(text[:PROBE]).cast(kind)
@@ -64,7 +84,16 @@ class Cells:
         return None
 
     @cached_property
+    def _arrow(self) -> pa.ChunkedArray:
+        text = pa.array(self.series)
+        return text if isinstance(text, pa.ChunkedArray) else pa.chunked_array([text])
+
+    @cached_property
     def _factorized(self) -> tuple[np.ndarray, pd.api.extensions.ExtensionArray]:
+        if len(self.series) > _HEAD_ROWS and self.series.dtype == "str" and self.series.count():
+            coded = self._arrow.dictionary_encode()  # pandas adds three copies
+            codes = np.concatenate([part.indices.fill_null(-1) for part in coded.chunks], dtype=np.intp)
+            return codes, pd.array(coded.chunks[-1].dictionary, dtype="str")
         try:
             return self.series.array.factorize()
         except (TypeError, pa.ArrowNotImplementedError):  # Lists and mappings count as their text.

@@ -1,16 +1,19 @@
 """What was decided about one column, and how its cells become numbers from then on."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from math import isfinite, isnan, nan
 from typing import Literal, get_args
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from autoens.data.bulk import read_dates, read_numbers
 from autoens.data.cells import Cells
-from autoens.data.frames import counted, fold, place
+from autoens.data.frames import counted, fold, place, tidy
 from autoens.data.levels import LevelIndex, spell
 from autoens.data.spellings import BLANK_LEVELS, BLANKS, read_boolean, read_date, read_number, read_time
 from autoens.errors import DataError, did_you_mean
@@ -27,6 +30,7 @@ TYPES: dict[str, tuple[Role, Style]] = {
     **{f"date_{style}": ("date", style) for style in (*RIVALS["date"], "ymd")},
 }
 BULK = 500  # values, from which Arrow is quicker than Python
+_LONGEST_BLANK = max(map(len, BLANK_LEVELS))
 MICROSECONDS = {"date": 86_400e6, "time": 3_600e6}  # in the unit of each role
 
 
@@ -53,16 +57,19 @@ class Column:
         role, style = TYPES[type_name]
         return replace(self, role=role, style=style or self.style, marks=self.marks + (".," if style else ""))
 
-    def encode(self, cells: Cells, notes: list[str]) -> np.ndarray:
-        """A float for each row, NaN where it is blank. A cell that cannot be read is an error."""
+    def encode(self, cells: Cells, notes: list[str], unseen: Counter[str] | None = None) -> np.ndarray:
+        """A float for each row, NaN where it is blank. A cell that cannot be read is an error.
+
+        A level that training did not have gets a note, or else is counted in `unseen`.
+        """
         if self.role == "category":
-            return self._encode_levels(cells, notes)
+            return self._encode_levels(cells, notes, unseen)
         values = self.read_whole(cells)
         if values is None:
             readings = self.readings(cells.values)
             unread = self.unread(cells, readings)
             if self.role == "boolean":
-                self._note_unseen(cells, unread, notes)
+                self._note_unseen(cells, unread, notes, unseen)
             elif unread.any():
                 raise DataError(
                     f"Column {self.name!r} holds {self.role}s, but has {cells.cite(unread)}. "
@@ -74,11 +81,35 @@ class Column:
             self._note_percent(cells, values, notes)
         return self.without_sentinels(values.astype(float, copy=False))
 
+    def encode_cell(self, cell: object) -> float | None:
+        """What `encode` gives for one cell, in a microsecond; None if that takes a note or other cells."""
+        if cell is None or cell is pd.NA or cell is pd.NaT or (isinstance(cell, float) and isnan(cell)):
+            return nan
+        if self.role == "category":
+            return self._level_index.exact.get(str(cell)) if isinstance(cell, str | int) else None
+        if "%" in self.marks or (self.missing and self.is_missing(cell)):
+            return None
+        if self.role == "number" and isinstance(cell, float | int):
+            found = {float(cell)}
+        else:
+            cell = tidy(cell) if isinstance(cell, str) else cell
+            cell = cell.to_pydatetime(warn=False) if isinstance(cell, pd.Timestamp) else cell
+            found = {value for read in self.readers if not isnan(value := read(cell))}
+            if "%" in str(cell):
+                return None
+        value = found.pop() if len(found) == 1 else nan
+        return value if isfinite(value) and value not in self._sentinels else None
+
     def texts(self, cells: Cells) -> np.ndarray:
         """Each row's free text; empty where it is blank."""
-        spelled = ["" if self.is_missing(value) else spell(value) for value in cells.values]
-        kept = ["" if fold(text) in BLANK_LEVELS else text for text in spelled]
-        return cells.spread(np.array(kept, dtype=object), blank="")
+        return cells.spread(np.array([self.text(value) for value in cells.values], dtype=object), blank="")
+
+    def text(self, value: object) -> str:
+        text = spell(value)
+        short = len(text) <= _LONGEST_BLANK
+        return (
+            "" if (short and fold(text) in BLANK_LEVELS) or (self.missing and self.is_missing(text)) else text
+        )
 
     def read_whole(self, cells: Cells) -> np.ndarray | None:
         """The values of a column that is typed already or plainly spelled; None for any other."""
@@ -91,7 +122,7 @@ class Column:
             numbers = cells.plain(pa.int64())
             if numbers is None and self.style == "point" and "." in self.marks:
                 numbers = cells.plain(pa.float64())
-            return None if numbers is None else np.array(numbers)  # A copy, as Arrow's memory is read-only.
+            return None if numbers is None else _joined(numbers)
         ticks = None
         if (self.role, kind) in (("date", "M"), ("time", "m")):
             ticks = pa.array(series).cast(
@@ -158,8 +189,11 @@ class Column:
         """Declared numbers and dates match by value, so that -200 covers -200,0 too."""
         if not self.missing or self.role not in RIVALS:
             return values
-        read = self.readers[self.style == "mdy"]
-        return np.where(np.isin(values, [read(text) for text in self.missing]), np.nan, values)
+        return np.where(np.isin(values, self._sentinels), np.nan, values)
+
+    @cached_property
+    def _sentinels(self) -> list[float]:
+        return list(map(self.readers[self.style == "mdy"], self.missing)) if self.role in RIVALS else []
 
     @cached_property
     def readers(self) -> list[Callable[[object], float]]:
@@ -183,19 +217,24 @@ class Column:
         marks = set(text) & set(self.marks) - {"%"}
         return bool(self.style) and (self.role == "date" or bool(marks))
 
-    def _encode_levels(self, cells: Cells, notes: list[str]) -> np.ndarray:
+    def _encode_levels(self, cells: Cells, notes: list[str], unseen: Counter[str] | None) -> np.ndarray:
         codes = self._level_index.codes(cells.values)
         if self.missing:
             codes[[self.is_missing(value) for value in cells.values]] = np.nan
         if np.isnan(codes).any():
-            self._note_unseen(cells, self.unread(cells, codes[np.newaxis]), notes)
+            self._note_unseen(cells, self.unread(cells, codes[np.newaxis]), notes, unseen)
         return cells.spread(codes)
 
-    def _note_unseen(self, cells: Cells, unseen: np.ndarray, notes: list[str]) -> None:
-        if unseen.any():
+    def _note_unseen(
+        self, cells: Cells, new: np.ndarray, notes: list[str], unseen: Counter[str] | None
+    ) -> None:
+        if unseen is not None:
+            for at in np.flatnonzero(new):
+                unseen[spell(cells.values[at])] += int(cells.counts[at])
+        elif new.any():
             notes.append(
-                f"Column {self.name!r} has {counted(cells.counts[unseen].sum(), 'row')} of a level not seen "
-                f"in training, scored as blank: {cells.cite(unseen)}."
+                f"Column {self.name!r} has {counted(cells.counts[new].sum(), 'row')} of a level not seen "
+                f"in training, scored as blank: {cells.cite(new)}."
             )
 
     def _note_percent(self, cells: Cells, values: np.ndarray, notes: list[str]) -> None:
@@ -206,6 +245,11 @@ class Column:
                 f"Column {self.name!r} differs from training in its use of % on "
                 f"{place(cells.series.index, rows)}. 12% is read as 0.12, and 12 as 12."
             )
+
+
+def _joined(numbers: pa.ChunkedArray) -> np.ndarray:
+    """One copy, which unlike Arrow's memory can be written to."""
+    return np.concatenate([part.to_numpy(zero_copy_only=False) for part in numbers.chunks] or [[]])
 
 
 def is_twofold(readings: np.ndarray) -> np.ndarray:

@@ -66,13 +66,13 @@ def find_entity(features: Sequence[Column], matrix: Matrix, y: np.ndarray, seed:
     random = np.random.default_rng(seed)
     rows = random.permutation(len(y))[:_SAMPLE_ROWS]
     named = [_names_entity(column) for column in features]
-    able = [at for at, column in enumerate(features) if column.role in ("number", "category")]
+    able = [at for at, column in enumerate(features) if column.role in ("number", "category", "text")]
     able.sort(key=lambda at: (not named[at], features[at].role == "number"))
     by_chance = _agreement(matrix, y, random.choice(rows, (2, _PAIRS))).mean(axis=0)
     found = []
     for at in able[:_MOST_CANDIDATES]:
-        values = matrix.values[rows, at]
-        if by_chance[at] > 0.1 or not is_whole(values):
+        values = pd.factorize(matrix.texts[at][rows])[0] if at in matrix.texts else matrix.values[rows, at]
+        if (by_chance[at] > 0.1 and at not in matrix.texts) or not is_whole(values):
             continue
         order = np.argsort(values)
         steps = np.diff(values[order])
@@ -82,8 +82,8 @@ def find_entity(features: Sequence[Column], matrix: Matrix, y: np.ndarray, seed:
         distinct = np.count_nonzero(steps > 0) + 1
         if min(distinct, len(same)) < _FEWEST_ENTITIES:
             continue
-        fixed = np.count_nonzero((same.mean(axis=0) > 0.95) & (by_chance < 0.75)) - 1
-        if named[at] or fixed >= (1 if features[at].role == "category" else 3):
+        fixed = np.count_nonzero(np.delete((same.mean(axis=0) > 0.95) & (by_chance < 0.75), at))
+        if named[at] or fixed >= (3 if features[at].role == "number" else 1):
             found.append((named[at], distinct, at))
     return max(found)[-1] if found else None
 

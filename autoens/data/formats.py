@@ -1,102 +1,90 @@
 """Each file format as cells. Nothing here decides what a row or a cell means."""
 
-import bz2
 import csv
-import gzip
 import json
 import lzma
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from autoens.data.delimited import Grid, Text, read_delimited
+from autoens.data.blocks import OPENERS, as_lines, as_utf8, read_blocks
+from autoens.data.delimited import Grid, read_delimited
 from autoens.data.frames import listing
 from autoens.data.limits import check_limit, check_shape
 from autoens.errors import DataError
 
-
-def _open_zip(path: Path) -> IO[bytes]:
-    archive = zipfile.ZipFile(path)
-    names = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
-    if len(names) != 1:
-        raise DataError(f"{path} must hold one file, but holds {len(names)}: {listing(names)}.")
-    return archive.open(names[0])
+DAMAGE = (
+    *(OSError, EOFError, UnicodeError, csv.Error),
+    *(lzma.LZMAError, zipfile.BadZipFile, zlib.error, pa.ArrowException),
+)
 
 
-OPENERS: dict[str, Callable[[Path], Any]] = {
-    ".gz": gzip.open,
-    ".bz2": bz2.open,
-    ".xz": lzma.open,
-    ".zst": pa.input_stream,
-    ".zip": _open_zip,
-}
-DAMAGE = (OSError, EOFError, csv.Error, lzma.LZMAError, zipfile.BadZipFile, zlib.error, pa.ArrowException)
+def read_file(path: Path, rows: int | None = None) -> Iterator[Any]:
+    """Frames where the format names its columns, and grids where it does not.
 
-
-def read_file(path: Path) -> Grid | pd.DataFrame:
-    """A frame where the format names its columns, and a grid where it does not."""
+    A frame holds at most `rows` rows, or all of them. Grids come in sizes of their own.
+    """
     if not path.is_file():
         raise DataError(f"{path} is a folder, not a file." if path.is_dir() else f"There is no file {path}.")
     check_limit(str(path), path.stat().st_size, "bytes")
     suffix = (Path(path.stem) if path.suffix.lower() in OPENERS else path).suffix.lower()
     try:
         if suffix in (".parquet", ".pq"):
-            return _read_parquet(path)
-        if suffix in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"):
-            return _read_workbook(path)
-        if suffix in (".jsonl", ".ndjson", ".json"):
-            return _read_json_lines(path)
-        return read_delimited(_read_text(path), str(path))
+            yield from _read_parquet(path, rows)
+        elif suffix in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"):
+            yield _read_workbook(path)
+        elif suffix in (".jsonl", ".ndjson", ".json"):
+            yield from _read_json_lines(path, rows)
+        else:
+            yield from read_delimited(read_blocks(path), str(path))
     except DAMAGE as error:
         raise DataError(f"{path} cannot be read: {' '.join(str(error).split())}") from error
 
 
-def _read_bytes(path: Path) -> bytes:
-    if path.suffix.lower() not in OPENERS:
-        return path.read_bytes()
-    content = bytearray()
-    with OPENERS[path.suffix.lower()](path) as stream:
-        while block := stream.read(2**24):
-            content += block
-            check_limit(str(path), len(content), "bytes")
-    return bytes(content)
-
-
-def _read_text(path: Path) -> Text:
-    from charset_normalizer import from_bytes
-
-    match = from_bytes(_read_bytes(path), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if match is None:
-        raise DataError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV in UTF-8.")
-    return Text(bytes(match.raw), match.encoding)
-
-
-def _read_parquet(path: Path) -> pd.DataFrame:
+def _read_parquet(path: Path, rows: int | None) -> Iterator[pd.DataFrame]:
     from pyarrow.parquet import ParquetFile
 
-    with ParquetFile(path) as file:
+    with ParquetFile(path, pre_buffer=False) as file:
         check_shape(str(path), file.metadata.num_rows, file.metadata.num_columns)
-        frame = file.read().to_pandas(integer_object_nulls=True)  # As floats, long ids would be rounded.
-    return frame.reset_index(drop=not any(frame.index.names))
+        # pandas stores an index of evenly spaced numbers as a description, which no batch holds.
+        indexes = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
+        spaced = next((index for index in indexes if isinstance(index, dict) and index["name"]), None)
+        done = 0
+        for batch in file.iter_batches(rows) if rows else [file.read()]:
+            frame = batch.to_pandas(integer_object_nulls=True)  # As floats, long ids would be rounded.
+            positions = pd.RangeIndex(done, done := done + len(frame))
+            if spaced:
+                frame.index = (spaced["start"] + spaced["step"] * positions).rename(spaced["name"])
+            named = any(name and name not in frame.columns for name in frame.index.names)
+            yield frame.reset_index(drop=not named).set_axis(positions)
 
 
-def _read_json_lines(path: Path) -> pd.DataFrame:
-    records = {}
-    for number, line in enumerate(_read_text(path).lines(), start=1):
+def _read_json_lines(path: Path, rows: int | None) -> Iterator[pd.DataFrame]:
+    # A key may first appear on the last line, so reading in parts takes a pass to find them all.
+    names = list({key: None for _, record in _records(path) for key in record}) if rows else None
+    records = _records(path)
+    while part := dict(islice(records, rows)):
+        yield pd.DataFrame(list(part.values()), pd.Index(part, name="line"), names, dtype=object)
+
+
+def _records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    lines = (line for block in read_blocks(path) for line in as_lines(as_utf8(block, str(path))))
+    for number, line in enumerate(lines, start=1):
         if line.strip():
             try:
-                records[number] = json.loads(line)
+                record = json.loads(line)
             except (ValueError, RecursionError):
-                records[number] = None
-            if not isinstance(records[number], dict):
+                record = None
+            if not isinstance(record, dict):
                 raise DataError(f"Line {number} of {path} is not one JSON object: {listing([line.strip()])}.")
-    return pd.DataFrame(list(records.values()), index=pd.Index(records, name="line"), dtype=object)
+            yield number, record
 
 
 def _read_workbook(path: Path) -> Grid:

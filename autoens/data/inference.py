@@ -17,11 +17,15 @@ from autoens.data.cells import PROBE, Cells
 from autoens.data.column import MEANINGS, RIVALS, AmbiguousError, Column, Role, Style, find_proofs, is_twofold
 from autoens.data.frames import listing
 from autoens.data.levels import are_booleans, find_levels, spell
+from autoens.data.parallel import map_ahead
 from autoens.data.spellings import UNIT, is_value, short_year
 from autoens.errors import DataError
 
 ROLE_OF_KIND: dict[str, Role] = {"b": "boolean", "M": "date", "m": "time", **dict.fromkeys("iufc", "number")}
 FEW_ROWS = 20  # Below this, values that all differ say nothing.
+_MANY_ROWS = 50_000  # from which threads repay their cost
+# A word has no digit. In Chinese, Japanese and Thai, which have no spaces, two characters count as one.
+_WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]{2}|(?<!\S)[^\s\w]*[^\W\d_][^\s\d@]*(?!\S)")
 CODE = re.compile(r"0\d+|\d{16,}")  # Digits that a float would not give back.
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid))$|[a-z](Id|ID)$|^(?i:id)[\W_]")
 
@@ -35,16 +39,19 @@ class Inferred(NamedTuple):
 
 def infer_columns(pairs: Sequence[tuple[Column, pd.Series]]) -> list[Inferred]:
     """Infers each column alone; then those that were left in doubt follow the style of the others."""
-    cells = [Cells(series) for _, series in pairs]
-    found: dict[int, Inferred] = {}
-    for at, (column, _) in enumerate(pairs):
+
+    def infer_alone(at: int) -> Inferred | None:
         with suppress(AmbiguousError):
-            found[at] = infer_column(column, cells[at])
+            return infer_column(pairs[at][0], Cells(pairs[at][1]))
+        return None
+
+    each = map_ahead if len(pairs[0][1]) >= _MANY_ROWS else map
+    found = {at: inferred for at, inferred in enumerate(each(infer_alone, range(len(pairs)))) if inferred}
     proven = frozenset().union(*(inferred.proven for inferred in found.values()))
-    for at, (column, _) in enumerate(pairs):
+    for at, (column, series) in enumerate(pairs):
         assumed_point = at in found and found[at].column.style == "point" and not found[at].proven
         if at not in found or (assumed_point and "comma" in proven):
-            found[at] = infer_column(column, cells[at], proven)
+            found[at] = infer_column(column, Cells(series), proven)
     return [found[at] for at in range(len(pairs))]
 
 
@@ -114,8 +121,7 @@ def _may_be_codes(text: pa.ChunkedArray, values: np.ndarray) -> bool:
 
 def _as_spelled(column: Column, cells: Cells, declared: bool, nearby: frozenset[Style]) -> Inferred | None:
     """The column in its candidate role, or None if too many of its values are something else."""
-    allowed = 0 if column.role == "boolean" else min(max(5, len(cells) // 100), 100)
-    if not declared and not _could_be(column, cells, allowed):
+    if not declared and not _could_be(column, cells):
         return None
     if column.role == "date":
         column = replace(column, first_year=_first_year(cells.values, column.style))
@@ -124,7 +130,7 @@ def _as_spelled(column: Column, cells: Cells, declared: bool, nearby: frozenset[
     if strays.any():
         rare = cells.counts[strays].sum() <= 0.02 * cells.counts[readable].sum()
         tolerable = rare or readable.sum() >= 10 * strays.sum()
-        if not declared and (not tolerable or strays.sum() > allowed):
+        if not declared and (not tolerable or strays.sum() > _allowed_strays(column, len(cells))):
             return None
         if not tolerable:
             raise DataError(
@@ -146,9 +152,14 @@ def _as_spelled(column: Column, cells: Cells, declared: bool, nearby: frozenset[
     return Inferred(column, values, tuple(notes), proven)
 
 
-def _could_be(column: Column, cells: Cells, allowed: int) -> bool:
+def _allowed_strays(column: Column, values: int) -> int:
+    return 0 if column.role == "boolean" else min(max(5, values // 100), 100)
+
+
+def _could_be(column: Column, cells: Cells) -> bool:
     """Dismisses a role cheaply: by codes, or by more strays than allowed among the first values."""
-    for value in islice(cells, 500):
+    allowed = _allowed_strays(column, len(cells.series))
+    for value in cells.head:
         allowed -= all(isnan(read(value)) for read in column.readers) and not column.is_blank(value)
         if allowed < 0:
             return False
@@ -224,17 +235,22 @@ def _unless_empty_or_id(inferred: Inferred) -> Inferred:
 
 def _as_words(column: Column, cells: Cells) -> Inferred:
     """Words that repeat are a category. The rest are free text or, if short, ids."""
-    sample, filled = list(islice(cells, 1000)), cells.series.count()
-    varied = filled >= FEW_ROWS and len(cells) > filled / 2
-    if varied and np.mean([len(str(value).split()) for value in sample]) >= 4:
+    filled = cells.series.count()
+    if cells.are_surely_distinct():
+        sample, distinct = cells.head.values[:200], filled
+    else:
+        sample, distinct = list(islice(cells, 200)), len(cells)
+    length = np.mean([len(_WORD.findall(str(value)[:200])) for value in sample] or [0])
+    varied = filled >= FEW_ROWS and distinct > filled / 2
+    if (varied and length > 2.5) or (distinct >= max(100, filled / 20) and length >= 6):
         return Inferred(replace(column, role="text"))
-    if varied and len(cells) >= 0.95 * filled:
+    if varied and distinct >= 0.95 * filled:
         found = Inferred(replace(column, role="id"))
     else:
         found = _as_category(column, cells)
     # A column that just missed being numbers or dates is worth a word, unless it is plainly codes.
-    others = [value for value in sample[:200] if not is_value(value) or CODE.fullmatch(str(value))]
-    if 0 < len(others) < len(sample[:200]) / 2:
+    others = [value for value in sample if not is_value(value) or CODE.fullmatch(str(value))]
+    if 0 < len(others) < len(sample) / 2:
         note = (
             f"Column {column.name!r} is mostly numbers or dates, but has {listing(others)}, so its role is "
             f"{found.column.role}. To change that, see data.types and data.missing."

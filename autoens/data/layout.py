@@ -1,10 +1,11 @@
 """Which rows of a file are the table: its header and data, but not its titles, footers and totals."""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import chain, pairwise, repeat
 
 import numpy as np
 import pandas as pd
@@ -13,19 +14,19 @@ import pyarrow.compute as pc
 
 from autoens.data.cells import Cells
 from autoens.data.column import Column
-from autoens.data.delimited import Grid
+from autoens.data.delimited import Grid, join
 from autoens.data.frames import counted, fold, listing, place, tidy
+from autoens.data.header import Head, Row, find_start, is_word, value_columns
 from autoens.data.inference import infer_column
 from autoens.data.levels import spell
 from autoens.data.limits import check_shape
 from autoens.data.schema import Schema
-from autoens.data.spellings import BLANKS, is_number, is_value, read_number
+from autoens.data.spellings import is_value
 from autoens.errors import DataError
 
 HEAD = 60  # rows in which to look for the header
 TOTAL = re.compile(r"(grand |sub)?(totals?|totale|totaal|sum|summe|suma|gesamt|gesamtsumme|итого)\b.{0,20}")
-
-Row = list[str]
+_SHORT = "short row"
 
 
 @dataclass(frozen=True)
@@ -34,52 +35,102 @@ class RawTable:
     notes: tuple[str, ...]  # what was left out or renamed, and why
 
 
-class Head(NamedTuple):
-    """The first rows that are not empty."""
+@dataclass(frozen=True)
+class _Layout:
+    top: Row  # the table's first row
+    named: bool  # whether that row holds the names
+    width: int
+    line: int  # on which it stands
+    names: list[str]
 
-    rows: list[Row]
-    fields: np.ndarray
-    positions: np.ndarray  # in the grid
+    @property
+    def needed(self) -> int:
+        """The fields that a row needs, which are not those of stray separators after the last name."""
+        named = [at for at, text in enumerate(self.top[: self.width]) if text.strip(",;| ")]
+        return named[-1] + 1 if self.named and named else self.width
 
 
-def find_table(grid: Grid, source: str, schema: Schema | None, header: bool | None) -> RawTable:
-    cells, notes = grid.cells, list(grid.notes)
-    empty = _matching(cells, [""] * cells.shape[1])
-    positions = np.flatnonzero(~empty)[:HEAD]
+def find_rows(
+    grids: Iterable[Grid], source: str, schema: Schema | None, header: bool | None, notes: list[str]
+) -> Iterator[pd.DataFrame]:
+    """The data in each grid. `notes` is complete once the last has been taken.
+
+    At fit, which has no `schema`, one grid must hold the whole file: only that can show a total.
+    """
+    layout, held, count = None, None, 0
+    lines: dict[str, list[pd.Index]] = defaultdict(list)  # by what is to be told of them
+    for fresh, following in pairwise(chain(grids, [None])):
+        assert fresh is not None
+        notes += fresh.notes
+        grid = fresh if held is None else join([held, fresh])
+        layout = layout or _find_layout(grid, source, schema, header, notes)
+        cells = _widened(grid.cells, len(layout.top))
+        data, marks = _sort_rows(Grid(cells, grid.fields), layout)
+        # Only the end of the file makes a short row a footer, so what follows the last full row waits.
+        full = np.flatnonzero(data & (grid.fields >= layout.width)) if following else []
+        end = full[-1] if len(full) else len(cells)
+        held, data[end:] = Grid(cells.iloc[end:], grid.fields[end:]), False
+        _refuse_long_rows(cells.iloc[:, layout.width :], data, source, layout.width)
+        rows = np.flatnonzero(data)
+        if schema is None and _is_total(cells, rows):
+            lines["totals row"], rows = [cells.index[rows[-1:]]], rows[:-1]
+        for what, marked in {**marks, _SHORT: data & (grid.fields < layout.needed)}.items():
+            lines[what].append(cells.index[np.flatnonzero(marked[:end])])
+        count += len(rows)
+        if len(rows):
+            kept = slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] < len(rows) else rows  # copies nothing
+            frame = cells.iloc[kept, : layout.width].set_axis(layout.names, axis=1)
+            yield _without_junk(frame, layout.top, notes) if layout.named and schema is None else frame
+    check_shape(source, count, 1)
+    notes += _tell_lines(lines)
+
+
+def _find_layout(
+    grid: Grid, source: str, schema: Schema | None, header: bool | None, notes: list[str]
+) -> _Layout:
+    positions = np.flatnonzero(~_matching(grid.cells, []))[:HEAD]
     check_shape(source, len(positions), 1)
-    head = Head(_texts(cells, positions), grid.fields[positions], positions)
-    first, named = _find_start(head, schema, header)
-    start, top = positions[first], head.rows[first]
+    head = Head(_texts(grid.cells, positions), grid.fields[positions], positions)
+    first, named = find_start(head, schema, header)
     width = int(head.fields[first] if named else np.bincount(head.fields[first:]).argmax())
+    top = head.rows[first]
+    names = _names(top[:width], notes) if named else _positions(width, schema, notes)
+    return _Layout(top, named, width, grid.cells.index[positions[first]], names)
 
-    titles, body, repeated, total = (np.zeros_like(empty) for _ in range(4))
-    titles[:start] = ~empty[:start]
-    if named:
-        repeated[start + 1 :] = _matching(cells.iloc[start + 1 :], top)
-    body[start + named :] = ~(empty | repeated)[start + named :]
-    remarks = _remarks(grid, body, width)
-    rows = np.flatnonzero(body & ~remarks)
-    check_shape(source, len(rows), width)
-    _refuse_long_rows(cells.iloc[:, width:], body & ~remarks, source, width)
-    if schema is None and _is_total(cells, rows):
-        total[rows[-1]], rows = True, rows[:-1]
-    for what, marked in {
-        "title row": titles,
+
+def _widened(cells: pd.DataFrame, width: int) -> pd.DataFrame:
+    if cells.shape[1] >= width:
+        return cells
+    return cells.reindex(columns=range(width)).astype("str")
+
+
+def _sort_rows(grid: Grid, layout: _Layout) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """Marks the rows of data, and each kind of row that is not."""
+    cells = grid.cells
+    empty, titles, repeated = _matching(cells, []), *np.zeros((2, len(cells)), dtype=bool)
+    titles[: cells.index.searchsorted(layout.line)] = True
+    start = cells.index.searchsorted(layout.line + layout.named)
+    if layout.named:
+        repeated[start:] = _matching(cells.iloc[start:], layout.top)
+    body = ~(empty | repeated)
+    body[:start] = False
+    remarks = _remarks(grid, body, layout.width)
+    return body & ~remarks, {
+        "title row": titles & ~empty,
         "empty row": empty,
         "repeated header": repeated,
         "footer or comment row": remarks,
-        "totals row": total,
-    }.items():
-        if marked.any():
-            notes.append(f"Left out {counted(marked.sum(), what)}: {place(cells.index, marked)}.")
+    }
 
-    kept = slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] < len(rows) else rows  # A slice copies nothing.
-    frame = cells.iloc[kept, :width]
-    frame.columns = _names(top[:width], notes) if named else _positions(width, schema, notes)
-    frame = _without_junk(frame, top, notes) if named else frame
-    if (short := grid.fields[kept] < frame.shape[1]).any():
-        notes.append(f"Too few fields on {place(frame.index, short)}; the last columns count as blank there.")
-    return RawTable(frame, tuple(notes))
+
+def _tell_lines(lines: dict[str, list[pd.Index]]) -> Iterator[str]:
+    for what, (first, *others) in lines.items():
+        if len(index := first.append(others)):
+            where = place(index, np.ones(len(index), dtype=bool))
+            if what == _SHORT:
+                yield f"Too few fields on {where}; the last columns count as blank there."
+            else:
+                yield f"Left out {counted(len(index), what)}: {where}."
 
 
 def _texts(cells: pd.DataFrame, rows: np.ndarray) -> list[Row]:
@@ -89,85 +140,15 @@ def _texts(cells: pd.DataFrame, rows: np.ndarray) -> list[Row]:
 
 
 def _matching(cells: pd.DataFrame, texts: Row) -> np.ndarray:
-    """Marks the rows that read as `texts`. Most tables have none, which their first columns show."""
+    """Marks the rows that read as `texts`, then blanks. Mostly, the first column shows that none does."""
     marked = np.ones(len(cells), dtype=bool)
-    for (_, column), text in zip(cells.items(), texts, strict=True):
-        candidates = pa.array(column.astype("str") if column.dtype == object else column, pa.large_string())
+    for (_, column), text in zip(cells.items(), chain(texts, repeat("")), strict=False):
+        candidates = pa.array(column if column.dtype == "str" else column.astype("str"), pa.large_string())
         candidates = candidates if marked.all() else candidates.filter(marked)
         marked[marked] = pc.equal(pc.ascii_trim_whitespace(candidates), text).fill_null(not text)
         if not marked.any():
             break
     return marked
-
-
-def _find_start(head: Head, schema: Schema | None, header: bool | None) -> tuple[int, bool]:
-    """The table's first row, and whether that row holds the names."""
-    rows = head.rows
-    if schema is not None and header is not False:
-        known = set(map(fold, schema.names))
-        hits = [len(known.intersection(map(fold, row))) for row in rows]
-        if schema.positional:
-            header = bool(header) or rows[0][: len(known)] == list(schema.names)
-        elif max(hits):
-            return int(np.argmax(hits)), True
-    if header is False:
-        return int(np.argmax(head.fields > np.median(head.fields) / 2)), False
-    first = _below_titles(head)
-    return first, header or _holds_names(rows[first], rows[first + 1 :])
-
-
-def _below_titles(head: Head) -> int:
-    """Most titles fill few cells. The rest have names below them that fill more, or follow a gap."""
-    # The first cell counts as filled, since an index column has no name.
-    filled, late = np.array([1 + sum(map(bool, row[1:])) for row in head.rows]), 2 * len(head.rows) // 3
-    first = int(np.argmax(filled > np.median(filled[late:]) / 2))
-    columns = _value_columns(head.rows[late:])
-    for at in range(first + 1, min(len(filled) - 1, first + 10)):
-        after_gap = bool(columns) and head.positions[at] > head.positions[at - 1] + 1
-        fuller = filled[at] + after_gap > filled[first:at].max()
-        if columns:
-            are_names = head.rows[at] != head.rows[first] and all(_is_word(head.rows[at][c]) for c in columns)
-        else:
-            are_names = head.fields[at] > head.fields[first]
-        first = at if fuller and are_names else first
-    return first
-
-
-def _is_word(text: str) -> bool:
-    return text.casefold() not in BLANKS and not is_value(text)
-
-
-def _value_columns(rows: Sequence[Row]) -> list[int]:
-    """The columns that mostly hold numbers or dates."""
-    columns = (
-        [text for text in column if text.casefold() not in BLANKS] for column in zip(*rows, strict=True)
-    )
-    return [at for at, texts in enumerate(columns) if 2 * sum(map(is_value, texts[:9])) > len(texts[:9])]
-
-
-def _holds_names(row: Row, below: list[Row]) -> bool:
-    """Whether the first row differs from those below it, as names do."""
-    columns = _value_columns(below)
-    if not below or any(_is_word(row[at]) for at in columns):
-        return True
-    if not row[0] and [other[0] for other in below[:2]] in (["0", "1"], ["1", "2"]):
-        return True  # The index that pandas and R write has no name.
-    if any(is_value(row[at]) and not is_number(row[at]) and is_number(below[0][at]) for at in columns):
-        return True  # Dates above amounts.
-    words = [at for at, text in enumerate(row) if _is_word(text)]
-    recurring = sum(any(other[at] == row[at] for other in below) for at in words)
-    if not columns:
-        return 2 * recurring <= len(words)
-    # Names can be numbers: the years of a wide table, or the 0, 1, 2 that pandas writes.
-    return not recurring and _enumerates(row, columns) and not _enumerates(below[0], columns)
-
-
-def _enumerates(row: Row, columns: list[int]) -> bool:
-    numbers = np.array([read_number(row[at]) for at in columns if row[at]])
-    steps = set(np.diff(numbers).tolist())
-    if len(numbers) and np.isin(numbers, range(1900, 2100)).all():
-        return all(step > 0 for step in steps)
-    return len(numbers) > 2 and len(steps) == 1 and steps.pop() >= 1
 
 
 def _remarks(grid: Grid, body: np.ndarray, width: int) -> np.ndarray:
@@ -177,13 +158,13 @@ def _remarks(grid: Grid, body: np.ndarray, width: int) -> np.ndarray:
     marked = np.zeros_like(body)
     for at, text in zip(np.flatnonzero(short), grid.cells[0][short].astype("str").fillna(""), strict=True):
         closing = len(full) and at > full[-1] and (2 * grid.fields[at] <= width or not body[full[-1] + 1])
-        marked[at] = (grid.fields[at] == 1 or closing or text.startswith("#")) and _is_word(tidy(text))
+        marked[at] = (grid.fields[at] == 1 or closing or text.startswith("#")) and is_word(tidy(text))
     return marked
 
 
 def _refuse_long_rows(beyond: pd.DataFrame, data: np.ndarray, source: str, width: int) -> None:
     """A row with a field too many has shifted cells, and nothing tells which."""
-    if (long := data & ~_matching(beyond, [""] * beyond.shape[1])).any():
+    if (long := data & ~_matching(beyond, [])).any():
         raise DataError(
             f"{source} has {counted(width, 'column')}, but more fields on {place(beyond.index, long)}. "
             "Put quotes around values that hold the separator, and give every column a name."
@@ -195,14 +176,14 @@ def _is_total(cells: pd.DataFrame, rows: np.ndarray) -> bool:
     if len(rows) < 3:
         return False
     *above, last = _texts(cells, rows[-HEAD:])
-    words = [text for text in last if _is_word(text)]
+    words = [text for text in last if is_word(text)]
     labelled = (
         bool(words) and bool(TOTAL.fullmatch(fold(words[0]))) and not any(words[0] in row for row in above)
     )
     if words and not labelled:
         return False
     gaps = any(not text and all(row[at] for row in above) for at, text in enumerate(last))
-    if labelled and (gaps or last.index(words[0]) in _value_columns(above)):
+    if labelled and (gaps or last.index(words[0]) in value_columns(above)):
         return True
     if not labelled and not gaps:
         return False
@@ -220,7 +201,7 @@ def _ends_in_sum(cells: pd.Series) -> bool:
 def _names(row: Row, notes: list[str]) -> list[str]:
     """Names that are all different. The second `a` is `a.1`, as in pandas."""
     names, taken = dict[str, None](), set(row)
-    if not any(map(_is_word, row)):
+    if not any(map(is_word, row)):
         notes.append("The first row is taken for names. If it holds data, set data.header=false.")
     for position, text in enumerate(row):
         name, copies = text or f"Unnamed: {position}", 0

@@ -64,11 +64,11 @@ class LevelIndex:
     """Finds a cell's level by its spelling, then whatever its case, then by the value that it spells."""
 
     def __init__(self, levels: Sequence[str]) -> None:
-        self._exact = {level: code for code, level in enumerate(levels)}
-        self._folded = {_key(level): code for level, code in reversed(self._exact.items())}
+        self.exact = {level: code for code, level in enumerate(levels)}
+        self._folded = {_key(level): code for level, code in reversed(self.exact.items())}
         self._meaning = read_boolean if are_booleans(levels) else _number_or_date
         self._meant: dict[float, float] = {}
-        for level, code in self._exact.items():
+        for level, code in self.exact.items():
             if not isnan(value := self._meaning(level)):
                 self._meant[value] = nan if value in self._meant else code
 
@@ -77,8 +77,8 @@ class LevelIndex:
         return np.array([self._code(spell(value)) for value in values], dtype=float)
 
     def _code(self, text: str) -> float:
-        if text in self._exact:
-            return self._exact[text]
+        if text in self.exact:
+            return self.exact[text]
         if (key := _key(text)) in self._folded:
             return self._folded[key]
         return self._meant.get(self._meaning(text), nan) if self._meant else nan

@@ -1,17 +1,18 @@
-"""The two readers: a file's cells as they are, and the same cells typed."""
+"""The readers: a file's cells as they are, whole or in chunks, and the same cells typed."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain, pairwise
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from autoens.data.column import MICROSECONDS
-from autoens.data.delimited import Grid
+from autoens.data.delimited import Grid, join
 from autoens.data.formats import read_file
 from autoens.data.inference import ROLE_OF_KIND, Inferred, infer_columns, is_whole
-from autoens.data.layout import RawTable, find_table
+from autoens.data.layout import RawTable, find_rows
 from autoens.data.limits import check_shape
 from autoens.data.schema import Schema, Types, declare_columns
 
@@ -22,11 +23,36 @@ def read_raw(path: str | Path, *, schema: Schema | None = None, header: bool | N
     With the `schema` of a fitted model, its names find the header and no row is taken for a total.
     `header` says whether the first row holds names; by default the rows decide.
     """
-    content = read_file(Path(path).expanduser())
-    if isinstance(content, Grid):
-        return find_table(content, str(path), schema, header)
-    check_shape(str(path), *content.shape)
-    return RawTable(content.rename(columns=str), ())
+    notes: list[str] = []
+    (frame,) = _read_frames(path, schema, header, None, notes)
+    return RawTable(frame, tuple(notes))
+
+
+def read_chunks(
+    path: str | Path, schema: Schema, header: bool | None = None, rows: int = 50_000
+) -> Iterator[RawTable]:
+    """What `read_raw` gives, in frames of at most `rows` rows. The last carries the notes.
+
+    Memory does not grow with the file, unless it is a workbook.
+    """
+    notes: list[str] = []
+    frames = _read_frames(path, schema, header, rows, notes)
+    chunks = (frame.iloc[start : start + rows] for frame in frames for start in range(0, len(frame), rows))
+    for chunk, following in pairwise(chain(chunks, [None])):
+        yield RawTable(chunk, tuple(notes) if following is None else ())
+
+
+def _read_frames(
+    path: str | Path, schema: Schema | None, header: bool | None, rows: int | None, notes: list[str]
+) -> Iterator[pd.DataFrame]:
+    parts = read_file(Path(path).expanduser(), rows)
+    first = next(parts, pd.DataFrame())
+    if isinstance(first, Grid):
+        grids = chain([first], parts)
+        yield from find_rows(grids if rows else [join(list(grids))], str(path), schema, header, notes)
+    else:
+        check_shape(str(path), *first.shape)
+        yield from (frame.rename(columns=str) for frame in chain([first], parts))
 
 
 def read_table(

@@ -1,5 +1,6 @@
 """The meaning of every column of a table: decided once, stored, and replayed on new rows."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,7 +11,7 @@ import pandas as pd
 
 from autoens.data.cells import Cells
 from autoens.data.column import Column
-from autoens.data.frames import are_positions, as_frame, counted, listing, locate, place
+from autoens.data.frames import are_positions, as_frame, counted, listing, locate, place, select, tidy
 from autoens.data.inference import infer_columns, infer_feature
 from autoens.data.levels import spell
 from autoens.data.limits import check_shape
@@ -20,6 +21,7 @@ from autoens.errors import DataError, ModelError
 
 Types = Mapping[Any, str] | None
 
+_FEW_ROWS = 16
 SET_ASIDE = "target or validation"
 SPLITS = "splits the rows"
 REASONS = {"dropped": "listed in data.drop", "empty": "no values", "id": "id"}
@@ -114,46 +116,66 @@ class Schema:
             )
         return inputs if width == len(inputs) else list(self.names)
 
-    def encode(self, table: Any, *, types: Types = None, missing: Sequence[object] = ()) -> Encoded:
-        """The features as finite floats or NaN. `types` and `missing` describe this table's spelling."""
-        frame, notes = as_frame(table), list[str]()
-        features = self._respelled(types, missing) if types or missing else self.features
+    def positions(self, frame: pd.DataFrame) -> list[int]:
+        """Each feature's column in the frame."""
         names = frame.columns.tolist()
-        if are_positions(names) or (self.positional and not any(str(name).isdigit() for name in names)):
-            names = self.names_by_position(len(names))
-        positions = locate([column.name for column in features], names)
+        last_names, positions = self._last_match[0]
+        if names != last_names:
+            found = names
+            if are_positions(names) or (self.positional and not any(str(name).isdigit() for name in names)):
+                found = self.names_by_position(len(names))
+            positions = locate([column.name for column in self.features], found)
+            self._last_match[0] = names, positions
+        return positions
 
+    @cached_property
+    def _last_match(self) -> list[tuple[list[object] | None, list[int]]]:
+        """A server sends the same columns every time."""
+        return [(None, [])]
+
+    @cached_property
+    def _dates(self) -> tuple[int, ...]:
+        return tuple(at for at, column in enumerate(self.features) if column.role == "date")
+
+    def encode(
+        self,
+        table: Any,
+        *,
+        types: Types = None,
+        missing: Sequence[object] = (),
+        unseen: dict[str, Counter[str]] | None = None,
+    ) -> Encoded:
+        """The features as finite floats or NaN. `types` and `missing` describe this table's spelling.
+
+        Levels that training did not have get a note, or else are counted by column in `unseen`.
+        """
+        frame, notes, texts = as_frame(table), list[str](), {}
+        features = self._respelled(types, missing) if types or missing else self.features
+        # Whole-column calls cost some 50 microseconds each, which a few rows cannot repay.
+        few = len(frame) <= _FEW_ROWS and features is self.features
+        objects = frame.to_numpy(dtype=object).T.tolist() if few else None
         matrix = np.empty((len(frame), len(features)), order="F")
-        series = [values for _, values in frame.items()]
-        texts = {}
-        for at, (column, position) in enumerate(zip(features, positions, strict=True)):
-            cells = Cells(series[position])
+        for at, (column, position) in enumerate(zip(features, self.positions(frame), strict=True)):
             if column.role == "text":
-                texts[at] = column.texts(cells)
+                if objects and all(isinstance(cell, str) for cell in objects[position]):
+                    texts[at] = np.array(
+                        [column.text(tidy(cell)) for cell in objects[position]], dtype=object
+                    )
+                else:
+                    texts[at] = column.texts(Cells(frame.iloc[:, position]))
                 matrix[:, at] = [len(text) or np.nan for text in texts[at]]
+            elif objects and None not in (values := list(map(column.encode_cell, objects[position]))):
+                matrix[:, at] = values
             else:
-                matrix[:, at] = column.encode(cells, notes)
-        infinite = np.isinf(matrix)
-        for at in np.flatnonzero(infinite.any(axis=0)).tolist():
-            where = place(frame.index, infinite[:, at])
-            notes.append(f"Column {features[at].name!r} is infinite on {where}, which counts as blank.")
-        matrix[infinite] = np.nan
-        dates = tuple(at for at, column in enumerate(features) if column.role == "date")
-        return Encoded(Matrix(matrix, self.categorical, dates, texts), tuple(notes))
-
-    def values(self, table: Any, name: object) -> np.ndarray:
-        """One column as floats, be it a feature or not. Ids and text become codes of equal cells."""
-        frame, column = as_frame(table), self[name]
-        cells = Cells(frame.iloc[:, locate([column.name], frame.columns)[0]])
-        if column.role in (*REASONS, "text"):
-            return cells.spread(pd.factorize(np.array(cells.values, dtype=object))[0])
-        return column.encode(cells, [])
+                matrix[:, at] = _encode_column(column, frame.iloc[:, position], notes, unseen)
+        return Encoded(Matrix(matrix, self.categorical, self._dates, texts), tuple(notes))
 
     def weights(self, table: Any, name: object) -> np.ndarray:
         """One column as row weights."""
-        frame, weights = as_frame(table), self.values(table, name)
         if self[name].role != "number":
             raise DataError(f"The weights in column {name!r} (data.weight) must be numbers.")
+        frame = select(table, [self[name].name])
+        weights = self[name].encode(Cells(frame.iloc[:, 0]), [])
         if (wrong := ~np.isfinite(weights) | (weights < 0)).any():
             where = place(frame.index, wrong)
             raise DataError(f"The weight in column {name!r} is negative, infinite or blank on {where}.")
@@ -182,6 +204,21 @@ class Schema:
                     f"data.types cannot change column {column.name!r}: it was fitted as {fitted.role}."
                 )
         return tuple(column for column in columns if not column.left_out)
+
+
+def _encode_column(
+    column: Column, series: pd.Series, notes: list[str], unseen: dict[str, Counter[str]] | None
+) -> np.ndarray:
+    new = Counter[str]()
+    values = column.encode(Cells(series), notes, None if unseen is None else new)
+    if new and unseen is not None:
+        unseen.setdefault(column.name, Counter()).update(new)
+    if (infinite := np.isinf(values)).any():
+        notes.append(
+            f"Column {column.name!r} is infinite on {place(series.index, infinite)}, which counts as blank."
+        )
+        return np.where(infinite, np.nan, values)
+    return values
 
 
 def left_out_note(names: Sequence[str], reason: str) -> str:

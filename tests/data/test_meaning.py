@@ -17,7 +17,7 @@ def table(**columns):
 def infer(cells, name="x", **options):
     frame = table(**{name: cells})
     schema = Schema.infer(frame, **options)
-    return schema[name], schema.values(frame, name), " ".join(schema.notes)
+    return schema[name], schema.encode(frame).matrix.values[:, 0], " ".join(schema.notes)
 
 
 def days(*moments):
@@ -82,6 +82,15 @@ def test_times_are_hours_and_booleans_are_bits():
         ("customerID", [str(row) for row in range(30)], "id"),
         ("x", [f"C-{row}" for row in range(30)], "id"),
         ("x", [f"it was number {row} of many" for row in range(30)], "text"),
+        ("x", [f"red {cloth} shirt {row}" for row in range(15) for cloth in ("wool", "silk")], "text"),
+        ("x", [f"这家餐厅的菜非常好吃{row}" for row in range(30)], "text"),
+        ("x", [f"the same complaint for the {row % 120}th time in a row" for row in range(600)], "text"),
+        ("x", ["I do not agree at all with this", "I agree with most of this"] * 20, "category"),
+        ("x", [f"DE{row:02} 3704 0044 0532 0130" for row in range(30)], "id"),
+        ("x", [f"ann.lee{row}@mail.example.org" for row in range(30)], "id"),
+        ("x", [f"{first} {last}son" for first in ("Ann", "Bo", "Cy") for last in "ABCDEFGHIJ"], "id"),
+        ("x", [f"C-{row}" for row in range(60_000)], "id"),
+        ("x", [f"C-{row % 56_000}" for row in range(60_000)], "category"),
         ("x", ["1", "2", "3", "4+"] * 9, "category"),
         ("x", ["Y", "N", "F"], "category"),
         ("x", ["F", "F", "F"], "category"),

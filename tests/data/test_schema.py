@@ -84,14 +84,14 @@ def test_any_name_works_and_is_kept():
 
 def test_unseen_levels_are_blank_and_counted():
     matrix, notes = SCHEMA.encode(TRAIN.assign(sex=["X", "0", None], active=["yes", "maybe", "no"]))
-    assert_array_equal(matrix[:, [0, 4]], [[np.nan, 1], [np.nan, np.nan], [np.nan, 0]])
+    assert_array_equal(matrix.values[:, [0, 4]], [[np.nan, 1], [np.nan, np.nan], [np.nan, 0]])
     assert "'sex' has 2 rows of a level not seen" in notes[0]
     assert "'active' has 1 row of a level not seen" in notes[1]
 
 
 def test_blanks_and_infinities_are_nan_never_zero():
     matrix, notes = SCHEMA.encode(TRAIN.assign(visits=[None, np.inf, 3]))
-    assert_array_equal(matrix[:, 1], [np.nan, np.nan, 3])
+    assert_array_equal(matrix.values[:, 1], [np.nan, np.nan, 3])
     assert notes == ("Column 'visits' is infinite on row 1, which counts as blank.",)
 
 
@@ -133,7 +133,6 @@ def test_columns_left_out_are_counted_and_not_needed_later():
         "Left out 1 column (id): 'key'.",
     )
     assert_array_equal(schema.encode(TRAIN[["sex", "visits", "spend"]]).matrix.values, MATRIX[:, :3])
-    assert schema.values(frame, "active").tolist() == [1, 0, 1]
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,7 @@ def test_parquet_is_verbatim(tmp_path):
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(saved, monkeypatch):
     def fill_disk(frame, draft, **options):
-        draft.write_text("half")
+        draft.write("half")
         raise OSError(28, "No space left on device")
 
     path = saved("old")
