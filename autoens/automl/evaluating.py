@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from autoens.automl.rules import describe_rule
 from autoens.data.folds import deal
 from autoens.data.truth import Truth
 from autoens.errors import DataError
-from autoens.metrics import METRICS, Estimate, Metric, jackknife
+from autoens.metrics import Estimate, Metric, choose_metric, jackknife
 from autoens.model import Model
 
 _JACKKNIFE_PARTS = 20
@@ -54,8 +55,10 @@ class Evaluation:
 def evaluate_model(
     model: Model, metric: Metric, predictions: np.ndarray, truth: Truth, groups: np.ndarray
 ) -> Evaluation:
-    """Rows of one group are left out together when the interval is found."""
-    scorable = model.scorable(predictions, metric)
+    """Rows of one group are left out together when the interval is found. A row in none has None."""
+    scorable, task, positive = model.scorable(predictions, metric), model.target.task, model.target.positive
+    codes = pd.factorize(groups)[0]
+    groups = np.where(codes < 0, len(codes) + np.arange(len(codes)), codes)
 
     def score(mask: np.ndarray) -> float:
         kept = truth[mask]
@@ -68,7 +71,7 @@ def evaluate_model(
         )
     others = {
         other.name: other.score(truth.y, model.scorable(predictions, other), truth.weight)
-        for other in (METRICS[name] for name in _ALSO[model.target.task] if name != metric.name)
+        for other in (choose_metric(name, task, positive) for name in _ALSO[task] if name != metric.name)
     }
     if model.intervals:
         lower, upper = model.intervals(predictions).T

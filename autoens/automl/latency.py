@@ -17,7 +17,6 @@ from autoens.search import Record
 
 _TIMED_ROWS = 5
 _MARGIN = 1.3  # members that take turns push each other out of the cache
-_COMBINING_SECONDS = 5e-5
 
 
 def combine_within_latency(
@@ -31,14 +30,14 @@ def combine_within_latency(
     unlimited = combine(record)
     if (limit := settings.budget.latency) is None:
         return unlimited
-    reading = _COMBINING_SECONDS + _row_seconds(problem, problem.schema.encode)
+    shared = _shared_seconds(problem, unlimited)
     costs = np.array([_member_seconds(problem, each.member, settings.collapse) for each in record.finalists])
     combined = unlimited
-    if reading + costs[unlimited.used].sum() > limit:
-        kept = _affordable(record, unlimited, costs, limit - reading)
+    if shared + costs[unlimited.used].sum() > limit:
+        kept = _affordable(record, unlimited, costs, limit - shared)
         combined = combine(replace(record, finalists=[record.finalists[index] for index in kept]))
         combined = replace(combined, used=kept[combined.used])
-    listener(Note(_describe(reading + costs[combined.used].sum(), limit, combined is unlimited, settings)))
+    listener(Note(_describe(shared + costs[combined.used].sum(), limit, combined is unlimited, settings)))
     return combined
 
 
@@ -51,6 +50,14 @@ def _affordable(record: Record, unlimited: Combined, costs: np.ndarray, room: fl
         if index not in kept and costs[kept].sum() + costs[index] <= room:
             kept.append(index)
     return np.sort(kept)
+
+
+def _shared_seconds(problem: Problem, combined: Combined) -> float:
+    """Reading a row, and combining its members' predictions."""
+    predictions = [combined.predictions[:1]] * len(combined.used)
+    return _row_seconds(
+        problem, lambda row: combined.combiner(predictions, Table(problem.schema.encode(row).matrix, row))
+    )
 
 
 def _member_seconds(problem: Problem, member: Member, collapse: bool) -> float:

@@ -12,7 +12,8 @@ from autoens.data.levels import LevelIndex, spell
 from autoens.data.truth import Truth
 from autoens.errors import ConfigError, did_you_mean
 from autoens.metrics import Metric
-from autoens.model.rule import Rule, confusion
+from autoens.metrics.confusion import tally
+from autoens.model.rule import Rule
 
 # Every number of three digits from 0.00001 to 0.999, so that the printed threshold is the exact one.
 _THRESHOLDS = np.concatenate([np.arange(100, 1000) / 10**places for places in range(7, 2, -1)])
@@ -65,7 +66,7 @@ def tune_rules(
 
 def describe_rule(rule: Rule, target: Target, proba: np.ndarray, truth: Truth) -> str:
     """What the rule is, and how it does on these rows."""
-    table = confusion(truth.y, rule(proba), truth.weight, len(target.classes))
+    table = tally(truth.y, rule(proba), truth.weight, len(target.classes))
     with np.errstate(invalid="ignore"):  # a class that is never decided on has a precision of zero
         precision, recall = (np.nan_to_num(table.diagonal() / table.sum(axis=axis)) for axis in (0, 1))
     cost = "" if rule.costs is None else f", mean cost {(table * rule.costs).sum() / table.sum():.4g}"
@@ -98,7 +99,7 @@ def _confusions_by_threshold(proba: np.ndarray, truth: Truth, positive: int, sof
 def _confusions_by_rarity(proba: np.ndarray, truth: Truth, rarity: np.ndarray) -> np.ndarray:
     """[power, true, decided], where each probability is multiplied by a power of its class's rarity."""
     decisions = ((proba * rarity**power).argmax(axis=1) for power in _RARITY_POWERS)
-    return np.array([confusion(truth.y, decided, truth.weight, len(rarity)) for decided in decisions], float)
+    return np.array([tally(truth.y, decided, truth.weight, len(rarity)) for decided in decisions])
 
 
 def _cost_matrix(given: dict[Any, Any], target: Target) -> np.ndarray:

@@ -52,12 +52,15 @@ class Profile(Stored):
         return Profile(*(mine + vars(other)[name] for name, mine in vars(self).items()))
 
 
+_NO_ROWS = Profile(0, *np.zeros((3, 1), np.intp))
+
+
 class Watch:
     """Takes new rows in any number of batches, and says once what is unusual in them."""
 
     def __init__(self, schema: Schema, trained: Profile) -> None:
         self._features, self._trained = schema.features, trained
-        self._new = Profile(*(0 * sums for sums in vars(trained).values()))
+        self._new = _NO_ROWS
         self.unseen: dict[str, Counter[str]] = defaultdict(Counter)  # for `Schema.encode` to fill
 
     def add(self, values: np.ndarray) -> None:

@@ -17,7 +17,7 @@ from autoens.features import Table
 from autoens.metrics import Estimate, Metric
 from autoens.model.background import Background
 from autoens.model.calibration import Calibration
-from autoens.model.drift import Profile
+from autoens.model.drift import FEWEST_ROWS, Profile, Watch
 from autoens.model.intervals import Intervals
 from autoens.model.rule import Rule
 from autoens.sketch import Sketch
@@ -147,8 +147,11 @@ class Model(Stored):
         }
 
     def _predict_raw(self, table: Any) -> np.ndarray:
-        matrix, notes = self.schema.encode(table)
-        for note in notes:
+        watch = Watch(self.schema, self.profile)
+        matrix, notes = self.schema.encode(table, unseen=watch.unseen)
+        if len(matrix) >= FEWEST_ROWS:
+            watch.add(matrix.values)
+        for note in (*notes, *watch.counts(), *watch.alarms()):
             warnings.warn(note, stacklevel=3)
         return self.predict_table(Table(matrix, table))
 

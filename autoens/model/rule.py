@@ -32,8 +32,3 @@ class Rule(Stored):
             reached = proba[:, self.positive] >= np.float64(self.threshold)
             return np.where(reached, self.positive, 1 - self.positive)
         return (proba if self.gains is None else proba @ self.gains).argmax(axis=1)
-
-
-def confusion(y: np.ndarray, decided: np.ndarray, weight: np.ndarray | None, classes: int) -> np.ndarray:
-    """The weight of the rows in each cell of [true, decided]."""
-    return np.bincount(y * classes + decided, weight, classes**2).reshape(classes, classes)

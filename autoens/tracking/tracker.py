@@ -29,7 +29,7 @@ class Logged:
 
 class Tracker:
     def __init__(self, settings: TrackingSettings, config: dict[str, Any], name: str, folder: Path) -> None:
-        self._settings, self._config, self._name, self._folder = settings, config, name, folder
+        self._settings, self.config, self._name, self._folder = settings, config, name, folder
         self._uri = _absolute(settings.uri)
         self._notes: list[str] = []
         self._logger = LoggerProcess()
@@ -87,8 +87,8 @@ class Tracker:
                 uri=self._uri,
                 experiment=self._settings.experiment,
                 name=self._name,
-                params=dict(_parameters(self._config)) | facts,
-                tags={"folder": str(self._folder), "command": self._config.get("command", "fit")},
+                params=dict(_parameters(self.config)) | facts,
+                tags={"folder": str(self._folder), "command": self.config.get("command", "fit")},
                 at=time.time(),
             )
 

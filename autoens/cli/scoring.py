@@ -1,0 +1,86 @@
+"""What the commands that use a saved model share: opening it, and running a file through it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from autoens.automl.rules import given_rule
+from autoens.automl.tables import read
+from autoens.cli.display import Display
+from autoens.config.data import DataSettings
+from autoens.config.settings import Settings
+from autoens.data import RawTable, Schema, read_chunks
+from autoens.errors import ConfigError, ModelError
+from autoens.execution import count_workers
+from autoens.execution.threads import open_threads
+from autoens.features import Table
+from autoens.model import Model, load
+from autoens.model.drift import Watch
+
+
+def open_model(settings: Settings) -> Model:
+    """The model that `model=` names, with any ids, threshold, costs or coverage that the settings give."""
+    if settings.model is None or settings.data.path is None:
+        raise ConfigError(f"command={settings.command} needs model=RUN/model and data.path=new.csv.")
+    model = load(settings.model, settings.trust)
+    if not isinstance(model, Model):
+        raise ModelError(f"{settings.model} holds a {type(model).__name__}; use it from Python, with load.")
+    rule, coverage = given_rule(settings.decision, model.target), settings.decision.coverage
+    if model.intervals and coverage:
+        model = replace(model, intervals=replace(model.intervals, coverage=coverage))
+    return replace(model, ids=settings.data.id or model.ids, rule=rule or model.rule)
+
+
+def checked_output(settings: Settings) -> Path:
+    if settings.output is None:
+        raise ConfigError(f"command={settings.command} needs output=scored.csv.")
+    output = Path(settings.output).expanduser()
+    if output.resolve() == Path(str(settings.data.path)).expanduser().resolve():
+        raise ConfigError(f"output={output} would overwrite the table that it scores.")
+    return output
+
+
+def chunks(data: DataSettings, schema: Schema) -> Iterator[RawTable]:
+    path = str(data.path)
+    return iter([read(path, data)]) if path.startswith("sklearn:") else read_chunks(path, schema, data.header)
+
+
+class Scoring:
+    """One pass over `data.path`, a chunk at a time. Its notes and alarms are whole once the pass is."""
+
+    def __init__(self, model: Model, settings: Settings) -> None:
+        self._model, self._settings = model, settings
+        self._watch = Watch(model.schema, model.profile)
+        self._notes: dict[str, str] = {}
+        self.rows = 0
+
+    def __iter__(self) -> Iterator[tuple[pd.DataFrame, np.ndarray]]:
+        """Each chunk's cells, and its predictions."""
+        with open_threads(count_workers(self._settings.n_jobs)) as workers:
+            for table in self.tables():
+                yield table.source, self._model.predict_table(table, workers.pool.map)
+
+    def tables(self) -> Iterator[Table]:
+        data, schema, watch = self._settings.data, self._model.schema, self._watch
+        for raw in chunks(data, schema):
+            matrix, notes = schema.encode(raw.frame, types=data.types, missing=data.missing, unseen=watch.unseen)
+            for note in (*raw.notes, *notes):  # later chunks would repeat it with other lines
+                self._notes.setdefault(re.split(" on (?:line|row)", note)[0], note)
+            watch.add(matrix.values)
+            self.rows += len(matrix)
+            yield Table(matrix, raw.frame)
+
+    def tell(self, display: Display) -> None:
+        intervals = self._model.intervals
+        shortfall = intervals.shortfall(intervals.coverage) if intervals else ""
+        for note in filter(None, [*self._notes.values(), *self._watch.counts(), shortfall]):
+            display.say(note)
+        for alarm in self.alarms():
+            display.warn(alarm)
+
+    def alarms(self) -> list[str]:
+        return self._watch.alarms()
