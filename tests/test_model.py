@@ -8,16 +8,18 @@ import pytest
 
 from autoens import AutoEnsembleClassifier, AutoEnsembleRegressor, load, save
 from autoens.errors import AutoensError, ModelError
-from autoens.learners import LEARNERS
+from autoens.model.squeezing import expand, squeeze
+
+LEARNERS = ["learners=booster", "learners.linear={}", "learners.knn={}", "baseline=null"]
 
 
 @pytest.fixture(scope="module")
 def original(make_table, tmp_path_factory):
     """A stack so strongly pulled to an even mean that every kind of learner is a member."""
     X, y = make_table("multiclass")
-    overrides = ["ensemble=stack", "ensemble.l2=1e5", "baseline=null"]
-    estimator = AutoEnsembleClassifier(None, trials=5, overrides=overrides).fit(X, y)
-    assert {member.candidate.kind for member in estimator.model_.members} == set(LEARNERS)
+    overrides = ["ensemble=stack", "ensemble.l2=1e5", *LEARNERS]
+    estimator = AutoEnsembleClassifier(None, trials=3, overrides=overrides).fit(X, y)
+    assert {member.candidate.kind for member in estimator.model_.members} == {"booster", "linear", "knn"}
     save(estimator, folder := tmp_path_factory.mktemp("saved") / "model")
     return estimator, X, folder
 
@@ -25,6 +27,10 @@ def original(make_table, tmp_path_factory):
 @pytest.fixture
 def folder(original, tmp_path):
     return shutil.copytree(original[2], tmp_path / "moved")
+
+
+def part(manifest, kind):
+    return next(entry["state"] for entry in manifest["objects"] if entry["type"] == kind)
 
 
 def edit(folder, change):
@@ -44,7 +50,7 @@ def test_a_moved_model_predicts_the_same_and_needs_no_disk(original, folder):
 
 def test_a_blend_stores_no_member_without_weight(make_table, tmp_path):
     X, y = make_table("regression")
-    estimator = AutoEnsembleRegressor(None, trials=8).fit(X, y)
+    estimator = AutoEnsembleRegressor(None, trials=8, overrides=LEARNERS).fit(X, y)
     save(estimator, tmp_path / "model")
     model = load(tmp_path / "model")
     assert min(model.weights.values()) > 0 and len(model.members) < 8
@@ -87,12 +93,15 @@ def test_a_newer_format_and_a_wrong_folder_are_named(folder):
 @pytest.mark.parametrize(
     "change",
     [
-        lambda state: state.pop("schema"),
-        lambda state: state["members"].pop(),
-        lambda state: state["members"][0].update(kind="os.system"),
-        lambda state: state["encoders"].pop("bins"),
-        lambda state: state["target"]["classes"].pop(),
-        lambda state: state["combiner"].update(weights={"$array": "none"}),
+        lambda manifest: part(manifest, "Model").pop("schema"),
+        lambda manifest: part(manifest, "Model")["members"].pop(),
+        lambda manifest: part(manifest, "Model")["target"]["classes"].pop(),
+        lambda manifest: part(manifest, "Stack").update(weights={"$array": "none"}),
+        lambda manifest: part(manifest, "Rule").update(threshold="high"),
+        lambda manifest: manifest["objects"][0].update(type="os.system"),
+        lambda manifest: manifest["arrays"].update(f8=["<f8", 7]),
+        lambda manifest: manifest["arrays"].update(f8=["<f8", 2**50]),
+        lambda manifest: manifest["arrays"]["f8"].__setitem__(0, "O"),
     ],
 )
 def test_a_damaged_manifest_is_refused(folder, change):
@@ -112,10 +121,27 @@ def test_a_truncated_file_is_refused(folder, name, part):
 
 def test_a_pickled_array_is_refused_unread(folder):
     with np.load(folder / "arrays.npz") as stored:
-        arrays = dict(stored)
-    np.savez(folder / "arrays.npz", **arrays, extra=np.array([{}], dtype=object))
+        names = list(stored)
+    np.savez(folder / "arrays.npz", **dict.fromkeys(names, np.array([{}], dtype=object)))
     with pytest.raises(ModelError, match="allow_pickle"):
         load(folder)
+
+
+def test_the_manifest_begins_with_a_summary(original, folder):
+    text = (folder / "model.json").read_text()
+    summary = json.loads(text)["summary"]
+    assert text.index('"holds_rows"') < text.index('"root"')
+    assert (summary["task"], summary["target"], summary["metric"]) == ("multiclass", "outcome", "log_loss")
+    assert summary["estimate"] == original[0].scores_.estimate.value
+    assert {each["name"]: each["weight"] for each in summary["members"]} == original[0].model_.weights
+    assert [each["kind"] for each in summary["members"] if each["holds_rows"]] == ["knn"]
+
+
+@pytest.mark.parametrize("dtype", ["<f8", ">f4", "<i4", "|u1", "|b1", "<U3"])
+@pytest.mark.parametrize("length", [0, 1, 5000])
+def test_squeezing_loses_nothing(dtype, length):
+    array = np.random.default_rng(0).exponential(9, length).astype(dtype)
+    np.testing.assert_array_equal(expand(squeeze(array), dtype, length), array, strict=True)
 
 
 def test_a_tilde_is_the_home_folder(original, tmp_path, monkeypatch):

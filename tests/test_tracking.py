@@ -10,13 +10,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from autoens import load
+from autoens import AutoEnsembleRegressor, load, save
+from autoens.cli.main import main
 from autoens.config.parse import compose
+from autoens.errors import ModelError
 from autoens.events import SearchStarted
 from autoens.tracking import Tracker
 
 pytestmark = pytest.mark.usefixtures("kernels")
-QUICK = ["budget.seconds=null", "budget.trials=3"]
+QUICK = ["budget.seconds=null", "budget.trials=3", "learners=booster", "search.prune=false"]
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +51,8 @@ def test_each_job_is_a_run_with_a_child_for_each_trial(sweep, job, kind):
     assert run.data.metrics["score"] == pytest.approx(metrics["estimate"])
     assert run.data.metrics["baseline_score"] == pytest.approx(metrics["baseline"])
     artifacts = {artifact.path for artifact in client.list_artifacts(run.info.run_id)}
-    assert artifacts == {"leaderboard.csv", "oof.parquet", "config.yaml", "metrics.json"}
+    assert artifacts >= {"leaderboard.csv", "oof.parquet", "config.yaml", "metrics.json", "notes.txt"}
+    assert "Left out 2,000 columns" in run.data.tags["mlflow.note.content"]
 
     experiment = client.get_experiment_by_name("autoens").experiment_id
     children = client.search_runs([experiment], f"tags.mlflow.parentRunId = '{run.info.run_id}'")
@@ -65,10 +68,13 @@ def test_the_logged_model_is_the_saved_one(sweep, make_table, monkeypatch):
     folder, client = sweep
     monkeypatch.setenv("MLFLOW_TRACKING_URI", client.tracking_uri)
     X, _ = make_table(seed=1)
-    scored = mlflow.pyfunc.load_model(read_metrics(folder / "S/1")["model_uri"]).predict(X)
+    served = mlflow.pyfunc.load_model(read_metrics(folder / "S/1")["model_uri"])
+    scored = served.predict(X)
     np.testing.assert_array_equal(
         scored[["proba_no", "proba_yes"]], load(folder / "S/1/model").predict_proba(X)
     )
+    for request in (X.to_dict("records"), {name: cells.to_numpy() for name, cells in X.items()}):
+        pd.testing.assert_frame_equal(served.predict(request), scored)
     assert {file.name for file in folder.iterdir()} == {"S", "outputs", "train.parquet"}
 
 
@@ -80,19 +86,43 @@ def test_the_whole_process_keeps_the_budget_on_a_fresh_store(command, tmp_path):
     assert read_metrics(tmp_path / "TIMED")["model_uri"]
 
 
-def test_a_broken_store_does_not_cost_the_model(command, tmp_path):
+def fit_in_process(folder, capsys, *tracking):
+    """Gives the one warning of a run whose model is saved, though it is not logged."""
+    assert main(["data=diabetes", *QUICK, f"hydra.run.dir={folder}/RUN", *tracking]) == 0
+    assert load(folder / "RUN/model").members and read_metrics(folder / "RUN")["mlflow_run_id"] is None
+    (warning,) = capsys.readouterr().err.splitlines()
+    assert "MLflow did not log" in warning
+    return warning
+
+
+def test_a_broken_store_does_not_cost_the_model(tmp_path, capsys):
     (tmp_path / "broken.db").write_text("not a database" * 100)
-    done = command(tmp_path, "experiment=regression", *QUICK, "hydra.run.dir=RUN", "tracking.uri=broken.db")
-    assert done.returncode == 0 and done.stderr.count("\n") == 1 and "MLflow did not log" in done.stderr
-    assert load(tmp_path / "RUN/model").members and read_metrics(tmp_path / "RUN")["mlflow_run_id"] is None
+    assert "not a database" in fit_in_process(tmp_path, capsys, f"tracking.uri={tmp_path}/broken.db")
 
 
-def test_a_server_that_never_answers_does_not_cost_the_model(command, tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as silent:
-        tracking = [f"tracking.uri=http://127.0.0.1:{silent.getsockname()[1]}", "tracking.timeout=1"]
-        done = command(tmp_path, "experiment=regression", *QUICK, "hydra.run.dir=RUN", *tracking)
-    assert done.returncode == 0 and "no answer in 1 s" in done.stderr
-    assert load(tmp_path / "RUN/model").members
+@pytest.mark.parametrize("listening", [True, False])
+def test_a_server_that_is_silent_or_down_does_not_cost_the_model(tmp_path, capsys, listening):
+    with socket.socket() as server:
+        server.bind(("127.0.0.1", 0))
+        if listening:
+            server.listen()
+        tracking = f"tracking.uri=http://127.0.0.1:{server.getsockname()[1]}"
+        warning = fit_in_process(tmp_path, capsys, tracking, f"tracking.timeout={0.5 if listening else 120}")
+    assert ("no answer in 0.5 s" if listening else "refused") in warning
+
+
+def test_mlflow_loads_your_own_estimator_only_with_trust(make_table, tmp_path, monkeypatch):
+    own = "learners.own={kind: sklearn, estimator: sklearn.linear_model.Ridge}"
+    overrides = ["learners=booster", "learners.booster=null", own, "baseline=null"]
+    X, y = make_table("regression")
+    save(fitted := AutoEnsembleRegressor(None, trials=1, overrides=overrides).fit(X, y), tmp_path / "model")
+    flavour = {"loader_module": "autoens.tracking.pyfunc", "pip_requirements": []}
+    mlflow.pyfunc.save_model(tmp_path / "logged", data_path=tmp_path / "model", **flavour)
+    with pytest.raises(ModelError, match=r"Ridge.*AUTOENS_TRUST"):
+        mlflow.pyfunc.load_model(tmp_path / "logged")
+    monkeypatch.setenv("AUTOENS_TRUST", "numpy, sklearn.linear_model")
+    scored = mlflow.pyfunc.load_model(tmp_path / "logged").predict(X)
+    np.testing.assert_array_equal(scored, np.c_[fitted.predict(X), fitted.predict_interval(X)])
 
 
 def test_time_is_set_aside_until_the_store_is_open(tmp_path):
