@@ -49,7 +49,11 @@ def test_ordinary_rows_raise_no_alarm(watch, count, batches):
     [
         ("income", lambda values: values * 100, r"about (9\d|1[012]0) times larger"),
         ("change", lambda values: values / 100, r"about (9\d|1[012]0) times smaller"),
-        ("age", lambda values: values.mask(values > 50), r"5\d% of rows are blank, against 1?\d% in training"),
+        (
+            "age",
+            lambda values: values.mask(values > 50),
+            r"5\d% of rows are blank, against 1?\d% in training",
+        ),
         ("plan", lambda values: values.replace("pro", "gold"), r"3\d% of rows have a new level, against 0%"),
     ],
 )

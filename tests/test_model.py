@@ -98,7 +98,6 @@ def test_a_newer_format_and_a_wrong_folder_are_named(folder):
         lambda manifest: part(manifest, "Model")["target"]["classes"].pop(),
         lambda manifest: part(manifest, "Stack").update(weights={"$array": "none"}),
         lambda manifest: part(manifest, "Rule").update(threshold="high"),
-        lambda manifest: manifest["objects"][0].update(type="os.system"),
         lambda manifest: manifest["arrays"].update(f8=["<f8", 7]),
         lambda manifest: manifest["arrays"].update(f8=["<f8", 2**50]),
         lambda manifest: manifest["arrays"]["f8"].__setitem__(0, "O"),

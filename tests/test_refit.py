@@ -12,7 +12,7 @@ import yaml
 from autoens import AutoEnsembleRegressor, load, save
 from autoens.cli.main import main
 
-QUIET = ["tracking=none", "baseline=null", "budget.seconds=null"]
+QUIET = ["tracking=none", "baseline=null", "budget.seconds=null", "budget.trials=4"]
 
 
 def write(table, path):
@@ -26,7 +26,7 @@ def first(make_table, tmp_path_factory):
     X, y = make_table(rows=600)
     data = write([X.assign(row=range(600)), y], folder / "train.csv")
     recipe = ["data.target=outcome", "data.id=row", "data.drop=noise", "data.positive=no", "metric=f1"]
-    assert main([data, *recipe, "validation.folds=3", "budget.trials=4", *QUIET, f"hydra.run.dir={folder}"]) == 0
+    assert main([data, *recipe, "validation.folds=3", *QUIET, f"hydra.run.dir={folder}"]) == 0
     return folder / "model"
 
 
@@ -43,7 +43,9 @@ def test_a_refit_repeats_the_recipe_and_learns_from_the_new_rows(first, make_tab
     assert (new.metric, new.ids, new.rule.positive, new.profile.rows) == ("f1", ("row",), 0, 900)
     X_new, y_new = make_table(rows=1000, seed=2)
     assert np.mean(new.predict(X_new) != y_new) > 0.8
-    assert new.estimate[0] == json.loads((tmp_path / "metrics.json").read_text())["estimate"] != old.estimate[0]
+    assert (
+        new.estimate[0] == json.loads((tmp_path / "metrics.json").read_text())["estimate"] != old.estimate[0]
+    )
     config = yaml.safe_load((tmp_path / "config.yaml").read_text())
     assert (config["seed"], config["validation"]["folds"], config["metric"]) == (7, 3, "f1")
 

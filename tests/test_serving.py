@@ -54,7 +54,9 @@ def serving(*arguments, folder):
     command = [sys.executable, "-m", "mlflow", *arguments, "--host", "127.0.0.1", "--port", str(port)]
     path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])  # noqa: PTH120
     environment = os.environ | {"PATH": path, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-    server = subprocess.Popen([*command, "--workers", "1"], cwd=folder, env=environment, start_new_session=True)
+    server = subprocess.Popen(
+        [*command, "--workers", "1"], cwd=folder, env=environment, start_new_session=True
+    )
     try:
         for _ in range(1200):
             with socket.socket() as probe:
@@ -91,7 +93,12 @@ def tracked(folder):
 
 @pytest.fixture(scope="module")
 def scored(folder, tracked):
-    run("command=predict", f"model={folder}/RUN/model", f"data.path={folder}/new.csv", f"output={folder}/s.parquet")
+    run(
+        "command=predict",
+        f"model={folder}/RUN/model",
+        f"data.path={folder}/new.csv",
+        f"output={folder}/s.parquet",
+    )
     return pd.read_parquet(folder / "s.parquet")
 
 
@@ -102,10 +109,14 @@ def new(folder):
 
 @pytest.fixture(scope="module")
 def post(folder, tracked):
-    with serving("models", "serve", "-m", "models:/churn/1", "--env-manager", "local", folder=folder) as address:
+    with serving(
+        "models", "serve", "-m", "models:/churn/1", "--env-manager", "local", folder=folder
+    ) as address:
 
         def send(body):
-            kind, text = ("text/csv", body) if isinstance(body, str) else ("application/json", json.dumps(body))
+            kind, text = (
+                ("text/csv", body) if isinstance(body, str) else ("application/json", json.dumps(body))
+            )
             request = urllib.request.Request(f"{address}/invocations", text.encode(), {"Content-Type": kind})
             with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as answer:
                 return pd.DataFrame(json.load(answer)["predictions"])
@@ -153,10 +164,17 @@ def test_a_long_file_is_scored_in_chunks_and_its_drift_told_once(folder, scored,
     long = pd.concat([new] * 150, ignore_index=True)
     long.loc[400:, "code"] = "new code"
     long.to_csv(folder / "long.csv", index=False)
-    run("command=predict", f"model={folder}/RUN/model", f"data.path={folder}/long.csv", f"output={folder}/l.csv")
+    run(
+        "command=predict",
+        f"model={folder}/RUN/model",
+        f"data.path={folder}/long.csv",
+        f"output={folder}/l.csv",
+    )
     written, told = pd.read_csv(folder / "l.csv", dtype={"customer": str}), capsys.readouterr()
     pd.testing.assert_frame_equal(written[:400], scored)
-    pd.testing.assert_frame_equal(written[-400:].reset_index(drop=True), written[400:800].reset_index(drop=True))
+    pd.testing.assert_frame_equal(
+        written[-400:].reset_index(drop=True), written[400:800].reset_index(drop=True)
+    )
     assert told.out.count("'code' has 59,600 rows of a level not seen") == told.err.count("Drift") == 1
     with pytest.warns(UserWarning, match="Drift in column 'visits'.*times larger"):
         load(folder / "RUN/model").predict(new.assign(visits=new.visits + "00"))

@@ -38,7 +38,9 @@ def refit_settings(model: Model, given: Settings, defaults: Settings, columns: S
     stored, usual, merged = _completed(model, columns), _as_tree(defaults), _as_tree(given)
     for key, value in merged.items():
         if isinstance(value, dict) and key != "ensemble":  # an ensemble's keys depend on its kind
-            merged[key] = value | {name: each for name, each in stored[key].items() if value[name] == usual[key][name]}
+            merged[key] = value | {
+                name: each for name, each in stored[key].items() if value[name] == usual[key][name]
+            }
         elif value == usual[key]:
             merged[key] = stored[key]
     if given.decision.threshold is not None or given.decision.costs:  # either replaces the other
@@ -48,7 +50,10 @@ def refit_settings(model: Model, given: Settings, defaults: Settings, columns: S
     named |= {*map(fold, vars(given.validation).values())}
     unused = [name for name in stored["data"]["drop"] if fold(name) not in named]
     merged["data"]["drop"] = [*unused, *given.data.drop]
-    merged |= {"metric": trusted_metric(model, given), "budget": replace(given.budget, trials=len(model.members))}
+    merged |= {
+        "metric": trusted_metric(model, given),
+        "budget": replace(given.budget, trials=len(model.members)),
+    }
     try:
         settings = TypeAdapter(Settings).validate_python(vars(given) | merged)
     except ValidationError as error:
@@ -68,7 +73,9 @@ def _completed(model: Model, columns: Sequence[str]) -> dict[str, Any]:
     recipe, target, features = model.recipe, model.target, model.schema.features
     data, ensemble, present = recipe["data"], recipe["ensemble"], set(map(fold, columns))
     splitting = (recipe["validation"][key] for key in ("group", "time", "fold_column"))
-    used = {*map(fold, (target.name, data["weight"], *model.ids, *splitting, *(each.name for each in features)))}
+    used = {
+        *map(fold, (target.name, data["weight"], *model.ids, *splitting, *(each.name for each in features)))
+    }
     data = data | {
         "target": target.name,
         "positive": None if target.positive is None else target.classes[target.positive],
@@ -77,7 +84,10 @@ def _completed(model: Model, columns: Sequence[str]) -> dict[str, Any]:
         | {name: kind for name, kind in data["types"].items() if fold(name) in present},
     }
     if isinstance(ensemble.get("weights"), dict):  # they name the learners that the members came from
-        weights = {_learner_name(member): weight for member, weight in zip(model.members, model.weights.values(), strict=True)}
+        weights = {
+            _learner_name(member): weight
+            for member, weight in zip(model.members, model.weights.values(), strict=True)
+        }
         ensemble = ensemble | {"weights": weights}
     return recipe | {"task": target.task, "data": data, "ensemble": ensemble}
 

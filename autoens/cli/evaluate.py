@@ -82,6 +82,8 @@ def _describe(evaluation: Evaluation) -> list[str]:
 
     lines = [f"{evaluation.metric.name} {spelled(evaluation.score)} on {counted(evaluation.rows, 'row')}."]
     if evaluation.expected:
-        lines.append(f"That is {evaluation.verdict} the estimate from training, {spelled(evaluation.expected)}.")
+        lines.append(
+            f"That is {evaluation.verdict} the estimate from training, {spelled(evaluation.expected)}."
+        )
     others = ", ".join(f"{name} {value:.5g}" for name, value in evaluation.others.items())
     return [*lines, f"Also: {others}.", evaluation.decisions]

@@ -67,7 +67,9 @@ class Scoring:
     def tables(self) -> Iterator[Table]:
         data, schema, watch = self._settings.data, self._model.schema, self._watch
         for raw in chunks(data, schema):
-            matrix, notes = schema.encode(raw.frame, types=data.types, missing=data.missing, unseen=watch.unseen)
+            matrix, notes = schema.encode(
+                raw.frame, types=data.types, missing=data.missing, unseen=watch.unseen
+            )
             for note in (*raw.notes, *notes):  # later chunks would repeat it with other lines
                 self._notes.setdefault(re.split(" on (?:line|row)", note)[0], note)
             watch.add(matrix.values)

@@ -104,11 +104,7 @@ class Model(Stored):
 
     def scorable(self, predictions: np.ndarray, metric: Metric) -> np.ndarray:
         """What the metric is to score: for one that judges decisions, certainty of the decided class."""
-        return (
-            np.eye(predictions.shape[1])[self.decide(predictions)]
-            if metric.decides
-            else predictions
-        )
+        return np.eye(predictions.shape[1])[self.decide(predictions)] if metric.decides else predictions
 
     def tabulate(
         self, table: Any, predictions: np.ndarray, extra: dict[str, np.ndarray] | None = None
