@@ -35,7 +35,7 @@ def export(rows, seed):
             "customer": [f"{seed}{number:05}" for number in range(rows)],
             "visits": pd.Series(visits).astype(str).mask(rng.random(rows) < 0.2),
             "code": code,
-            "spend": [f"{each:,}".replace(",", ".") + ",50" * (each < 1500) for each in spend],
+            "spend": [f"{each:,}".replace(",", ".") + ",50" * (each < 1500) for each in spend.tolist()],
             "joined": (np.datetime64("2023-01-01") + day).astype(str),
             "churn": np.where(signal > 10, "yes", "no"),
         }

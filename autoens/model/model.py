@@ -170,7 +170,6 @@ class Model(Stored):
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        return cls(
-            **state
-            | {"target": Target.from_json(state["target"]), "schema": Schema.from_json(state["schema"])}
-        )
+        restored = {name: tuple(value) if isinstance(value, list) else value for name, value in state.items()}
+        restored |= {"target": Target.from_json(state["target"]), "schema": Schema.from_json(state["schema"])}
+        return cls(**restored)

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from mlflow.exceptions import MlflowException
 
 from autoens.data.frames import as_frame, fold
-from autoens.errors import ModelError
+from autoens.errors import AutoensError, ModelError
 from autoens.model import Model, load
 
 # Not MLflow's `model_config`: that is stored beside the model, which could then vouch for itself.
@@ -25,7 +26,10 @@ class _Scorer:
         given = set(map(fold, frame.columns)) if model.ids else ()
         if (ids := tuple(name for name in model.ids if fold(name) in given)) != model.ids:
             model = replace(model, ids=ids)
-        scored = model.predict_frame(frame)
+        try:
+            scored = model.predict_frame(frame)
+        except AutoensError as error:  # the server tells a client the message of no other kind
+            raise MlflowException.invalid_parameter_value(str(error)) from error
         for name in scored.columns[: len(ids)]:
             if (blank := scored[name].isna()).any():  # JSON has no NaN
                 scored[name] = scored[name].astype(object).mask(blank, None)
