@@ -108,7 +108,7 @@ def _infer_schema(table: pd.DataFrame, settings: Settings, target: str | None) -
         "data.weight": data.weight,
         "validation.group": validation.named_group,
         "validation.time": validation.time,
-        "validation.fold_column": validation.fold_column,
+        "validation.column": validation.column,
     }
     places = {key: locate([name], table.columns, key)[0] for key, name in named.items() if name is not None}
     for key, place in places.items():
@@ -120,7 +120,7 @@ def _infer_schema(table: pd.DataFrame, settings: Settings, target: str | None) -
         ids=data.id,
         drop=data.drop,
         keep=data.keep,
-        splits=[name for name in (validation.named_group, validation.fold_column) if name is not None],
+        splits=[name for name in (validation.named_group, validation.column) if name is not None],
         types=data.types,
         missing=data.missing,
     )
@@ -128,7 +128,9 @@ def _infer_schema(table: pd.DataFrame, settings: Settings, target: str | None) -
 
 def _pose(source: Source, schema: Schema, target: Target, settings: Settings, listener: Listener) -> Problem:
     _tell(listener, (*schema.notes, *target.notes))
-    metric = choose_metric(settings.metric, target.task)
+    metric = choose_metric(settings.metric, target.task, target.positive, target.classes)
+    if metric.lowest_target > -np.inf:
+        target.require_at_least(source.labels, metric.lowest_target, f"metric={metric.name}")
     rows = label(source, schema, target)
     _tell(listener, rows.notes)
     schema, rows, findings = _audit(schema, rows, settings)

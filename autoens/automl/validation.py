@@ -50,7 +50,7 @@ def plan_validation(rows: Labelled, schema: Schema, settings: Settings) -> Valid
     wanted, frame = settings.validation, rows.table.source
     owner, owners = _find_owners(frame, schema, settings)
     # Forward folds stand for a model in use, which meets again the entities that it has learned from.
-    grouped = owners is not None and bool(wanted.named_group or not (wanted.time or wanted.fold_column))
+    grouped = owners is not None and bool(wanted.named_group or not (wanted.time or wanted.column))
     copies = find_copies(rows.table.matrix, rows.truth.y, settings.seed)
     times = None if wanted.time is None else _read_times(frame, schema[wanted.time])
     structure = Structure(_join(owners if grouped else None, copies), times, wanted.gap)
@@ -63,18 +63,18 @@ def plan_validation(rows: Labelled, schema: Schema, settings: Settings) -> Valid
     if copies is not None and (count := len(copies) - len(pd.unique(copies))):
         findings.append(Finding("copies", f"Kept {counted(count, 'copied row')} with their originals."))
 
-    if wanted.fold_column:
-        parts = _read_parts(frame, wanted.fold_column)
+    if wanted.column:
+        parts = _read_parts(frame, wanted.column)
         folds = structure.predefined(rows.truth.strata, parts)
         # Whatever the user's folds keep together, splits inside a fit keep together too.
         structure = structure if grouped else Structure(_own_where_blank(parts))
-        summary = f"{counted(len(folds), 'fold')} from {wanted.fold_column!r} (validation.fold_column)"
+        summary = f"{counted(len(folds), 'fold')} from {wanted.column!r} (validation.column)"
     else:
         folds, summary = _split(structure, rows, settings)
     if not folds:
         raise DataError(
             f"There are too few distinct rows to validate a model on {text}: got {len(frame):,}. "
-            "Check validation.group, validation.time, validation.gap and validation.fold_column."
+            "Check validation.group, validation.time, validation.gap and validation.column."
         )
     others = _other_questions(rows, schema, settings, owner, owners, grouped)
     if others:
@@ -181,7 +181,7 @@ def _read_parts(frame: pd.DataFrame, name: str) -> np.ndarray:
     scored = sorted((text for text in texts if fold(text) not in _NEVER_SCORED), key=lambda t: (len(t), t))
     if len(scored) > _MOST_FOLDS:
         raise DataError(
-            f"validation.fold_column allows {_MOST_FOLDS} folds, but {name!r} has {listing(scored)}. "
+            f"validation.column allows {_MOST_FOLDS} folds, but {name!r} has {listing(scored)}. "
             "To keep rows together, use validation.group."
         )
     return np.array([*(scored.index(text) if text in scored else -1 for text in texts), -1])[codes]

@@ -31,12 +31,12 @@ class ValidationSettings:
     group: Annotated[str | None, single("one column")]
     time: Annotated[str | None, single("one column")]
     gap: NonNegativeFloat
-    fold_column: Annotated[str | None, single("one column")]
+    column: Annotated[str | None, single("one column")]
 
     def __post_init__(self) -> None:
         if self.gap and self.time is None:
             raise ValueError("gap needs validation.time")
-        given = [name for name in ("holdout", "time", "fold_column") if getattr(self, name) is not None]
+        given = [name for name in ("holdout", "time", "column") if getattr(self, name) is not None]
         given += [name for name in ("folds", "repeats") if getattr(self, name) not in ("auto", 1)]
         if len(given) > 1 and set(given) not in (
             {"folds", "repeats"},

@@ -19,7 +19,8 @@ from autoens.data.limits import check_limit, check_shape
 from autoens.data.parallel import map_ahead
 from autoens.errors import DataError
 
-SAMPLE_ROWS, SAMPLE_CHARACTERS = 100, 10_000
+SAMPLE_ROWS = 100
+SNIFFED_ROWS, SNIFFED_CHARACTERS = 30, 10_000
 FEWEST_ROWS = 2_000  # in a piece, or the cost of each column would outweigh that of its cells
 
 Notes = tuple[str, ...]
@@ -46,7 +47,7 @@ def read_delimited(blocks: Iterator[bytes], source: str) -> Iterator[Grid]:
     head = first[: first.find(b"\n", 2**16) + 1 or None]
     lines = list(islice(filter(str.strip, as_lines(as_utf8(head, source))), SAMPLE_ROWS))
     check_shape(source, len(lines), 1)
-    separator = _find_separator("".join(lines)[:SAMPLE_CHARACTERS], source)
+    separator = _find_separator("".join(lines[:SNIFFED_ROWS])[:SNIFFED_CHARACTERS], source)
     widths = Counter(map(len, csv.reader(lines, delimiter=separator)))
     check_limit(source, max(widths), "columns")
 

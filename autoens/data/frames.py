@@ -54,6 +54,8 @@ def tidy(text: object) -> str:
 
 def fold(text: object) -> str:
     """What spellings share if they differ only in case, spacing or the width of their letters."""
+    if isinstance(text, str) and text.isascii() and '"' not in text:
+        return " ".join(text.lower().split())
     return " ".join(unicodedata.normalize("NFKC", tidy(text)).casefold().split())
 
 

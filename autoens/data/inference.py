@@ -23,6 +23,7 @@ from autoens.errors import DataError
 
 ROLE_OF_KIND: dict[str, Role] = {"b": "boolean", "M": "date", "m": "time", **dict.fromkeys("iufc", "number")}
 FEW_ROWS = 20  # Below this, values that all differ say nothing.
+_SAMPLE = 100  # distinct values, by which a column of words is judged
 _MANY_ROWS = 50_000  # from which threads repay their cost
 # A word has no digit. In Chinese, Japanese and Thai, which have no spaces, two characters count as one.
 _WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]{2}|(?<!\S)[^\s\w]*[^\W\d_][^\s\d@]*(?!\S)")
@@ -158,10 +159,10 @@ def _allowed_strays(column: Column, values: int) -> int:
 
 def _could_be(column: Column, cells: Cells) -> bool:
     """Dismisses a role cheaply: by codes, or by more strays than allowed among the first values."""
-    allowed = _allowed_strays(column, len(cells.series))
-    for value in cells.head:
-        allowed -= all(isnan(read(value)) for read in column.readers) and not column.is_blank(value)
-        if allowed < 0:
+    allowed, strays = _allowed_strays(column, len(cells.series)), 0
+    for seen, value in enumerate(islice(cells.head, _SAMPLE), start=1):
+        strays += all(isnan(read(value)) for read in column.readers) and not column.is_blank(value)
+        if strays > allowed or strays == seen == FEW_ROWS:
             return False
     if column.role == "number":
         codes = (value for value in cells if isinstance(value, str) and CODE.fullmatch(value))
@@ -237,9 +238,9 @@ def _as_words(column: Column, cells: Cells) -> Inferred:
     """Words that repeat are a category. The rest are free text or, if short, ids."""
     filled = cells.series.count()
     if cells.are_surely_distinct():
-        sample, distinct = cells.head.values[:200], filled
+        sample, distinct = cells.head.values[:_SAMPLE], filled
     else:
-        sample, distinct = list(islice(cells, 200)), len(cells)
+        sample, distinct = list(islice(cells, _SAMPLE)), len(cells)
     length = np.mean([len(_WORD.findall(str(value)[:200])) for value in sample] or [0])
     varied = filled >= FEW_ROWS and distinct > filled / 2
     if (varied and length > 2.5) or (distinct >= max(100, filled / 20) and length >= 6):

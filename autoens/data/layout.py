@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from autoens.data.cells import Cells
 from autoens.data.column import Column
-from autoens.data.delimited import Grid, join
+from autoens.data.delimited import FEWEST_ROWS, Grid, join
 from autoens.data.frames import counted, fold, listing, place, tidy
 from autoens.data.header import Head, Row, find_start, is_word, value_columns
 from autoens.data.inference import infer_column
@@ -88,7 +88,7 @@ def find_rows(
 def _find_layout(
     grid: Grid, source: str, schema: Schema | None, header: bool | None, notes: list[str]
 ) -> _Layout:
-    positions = np.flatnonzero(~_matching(grid.cells, []))[:HEAD]
+    positions = np.flatnonzero(~_matching(grid.cells.iloc[:FEWEST_ROWS], []))[:HEAD]
     check_shape(source, len(positions), 1)
     head = Head(_texts(grid.cells, positions), grid.fields[positions], positions)
     first, named = find_start(head, schema, header)
@@ -144,8 +144,11 @@ def _matching(cells: pd.DataFrame, texts: Row) -> np.ndarray:
     marked = np.ones(len(cells), dtype=bool)
     for (_, column), text in zip(cells.items(), chain(texts, repeat("")), strict=False):
         candidates = pa.array(column if column.dtype == "str" else column.astype("str"), pa.large_string())
+        if marked.all() and text:  # Trimming copies, so few cells should come to it.
+            marked[:] = pc.or_(*(pc.starts_with(candidates, start) for start in (text, " "))).fill_null(False)
         candidates = candidates if marked.all() else candidates.filter(marked)
-        marked[marked] = pc.equal(pc.ascii_trim_whitespace(candidates), text).fill_null(not text)
+        same = pc.equal(pc.ascii_trim_whitespace(candidates), text) if text else pc.ascii_is_space(candidates)
+        marked[marked] = same.fill_null(not text)
         if not marked.any():
             break
     return marked

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from math import isnan, nan
 
 import numpy as np
@@ -23,12 +24,14 @@ def spell(value: object) -> str:
 
 def are_booleans(texts: Iterable[object]) -> bool:
     """Whether all are ways to say yes or no. Letters must make a pair: F may be a sex, and N north."""
-    folded = set(map(fold, texts))
+    folded = set()
+    for text in map(fold, texts):
+        if isnan(read_boolean(text)):
+            return False
+        folded.add(text)
     letters = {text for text in folded if len(text) == 1 and text.isalpha()}
     paired = letters <= {"y", "n"} or letters <= {"t", "f"}
-    return (
-        paired and (len(letters) != 1 or len(folded) > 1) and not any(map(isnan, map(read_boolean, folded)))
-    )
+    return paired and (len(letters) != 1 or len(folded) > 1)
 
 
 def find_levels(cells: Cells, is_missing: Callable[[object], bool]) -> tuple[tuple[str, ...], str]:
@@ -65,12 +68,19 @@ class LevelIndex:
 
     def __init__(self, levels: Sequence[str]) -> None:
         self.exact = {level: code for code, level in enumerate(levels)}
-        self._folded = {_key(level): code for level, code in reversed(self.exact.items())}
         self._meaning = read_boolean if are_booleans(levels) else _number_or_date
-        self._meant: dict[float, float] = {}
+
+    @cached_property
+    def _folded(self) -> dict[str, int]:
+        return {_key(level): code for level, code in reversed(self.exact.items())}
+
+    @cached_property
+    def _meant(self) -> dict[float, float]:
+        meant: dict[float, float] = {}
         for level, code in self.exact.items():
             if not isnan(value := self._meaning(level)):
-                self._meant[value] = nan if value in self._meant else code
+                meant[value] = nan if value in meant else code
+        return meant
 
     def codes(self, values: Iterable[object]) -> np.ndarray:
         """NaN for a value of no known level."""

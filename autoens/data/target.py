@@ -108,12 +108,14 @@ class Target:
         labels = np.array(self.classes, dtype=object if isinstance(self.classes[0], str) else None)
         return labels[np.asarray(encoded, dtype=np.intp)]
 
-    def require_above(self, values: Any, bound: float, setting: str) -> None:
+    def require_at_least(self, values: Any, bound: float, setting: str) -> None:
         """Refuses amounts for which a setting, such as a log metric, is not defined."""
         series = as_series(values)
-        if (low := self.encode(series) <= bound).any():
+        if (low := self.encode(series) < bound).any():
             where = place(series.index, low)
-            raise DataError(f"{setting} needs a target above {bound:g}, but {self.name!r} is not on {where}.")
+            raise DataError(
+                f"{setting} needs a target of at least {bound:g}, but {self.name!r} is less on {where}."
+            )
 
     def to_json(self) -> dict[str, Any]:
         return dump(self)

@@ -5,4 +5,4 @@ holdout: null      # a share of the rows, such as 0.2, as one validation set in 
 group: auto        # a column whose equal values share a fold; auto is a data.id that repeats, null is none
 time: null         # a column of dates or numbers: folds then train on the past and score what follows
 gap: 0             # between the two: days for dates, else the column's own units
-fold_column: null  # a column that gives each row's fold; a blank, -1 or train is never scored
+column: null       # a column that gives each row's fold; a blank, -1 or train is never scored

@@ -126,7 +126,7 @@ def test_a_target_that_cannot_be_learned_is_refused(values, options, message):
 def test_a_log_metric_refuses_low_amounts():
     values = pd.Series([0.5, -2, 7], name="y")
     with pytest.raises(DataError, match="metric=rmsle needs a target above -1, but 'y' is not on row 1"):
-        Target.infer(values).require_above(values, -1, "metric=rmsle")
+        Target.infer(values).require_at_least(values, 0, "metric=rmsle")
 
 
 @pytest.mark.parametrize("damage", [{"positive": 2}, {"classes": [0]}, {"task": "regression"}, {"notes": 1}])
