@@ -15,18 +15,16 @@ from autoens.data.truth import Truth
 from autoens.deadline import Deadline
 from autoens.errors import ConfigError
 from autoens.features import Examples, Table
-from autoens.learners.estimator import Classifier, Regressor, TableEstimator
+from autoens.learners.constraints import COUNT, NOT_NEGATIVE, POSITIVE, SEED, WHOLE
+from autoens.learners.estimator import Classifier, Regressor, TableEstimator, centre_and_spread
 from autoens.learners.net.encoder import NetEncoder
 from autoens.learners.net.kernels import score
 from autoens.learners.net.matrices import TILE_ROWS
-from autoens.learners.net.network import Network
-from autoens.learners.net.training import ROUND_ENDS, ROUNDS, Pace, Trainer
+from autoens.learners.net.training import ROUNDS, Course, Trainer
 from autoens.learners.net.workspace import QUANTILE, SOFTMAX, SQUARED, Design, Loss, Rows, new_workspace
 
 _AUTO = StrOptions({"auto"})
-_POSITIVE = Interval(Real, 0, None, closed="neither")
-_NOT_NEGATIVE = Interval(Real, 0, None, closed="left")
-_COUNT = Interval(Integral, 1, None, closed="left")
+_USUAL_EPOCH_STEPS = 50  # at which decays are as given; with fewer rows they are stronger
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -35,14 +33,16 @@ class _Net(TableEstimator):
 
     layers: Sequence[int] = (128, 128)
     epochs: float | str = "auto"
+    duration: float = 1.0  # multiplies the automatic number of epochs
     batch_size: int | str = "auto"
-    step_size: float = 0.08
-    dropout: float = 0.15
+    step_size: float = 0.07
+    dropout: float = 0.05
     weight_decay: float = 0.06
     embedding_size: int = 4
-    embedding_rate: float = 0.1
-    frequency: float = 2.0
-    smoothing: float = 0.2
+    embedding_rate: float = 1.0
+    number_decay: float = 0.4
+    category_decay: float = 1.1
+    smoothing: float = 0.05
     rounds: int = ROUNDS
     early_stopping_rounds: int | None = 4
     random_state: Any = None
@@ -50,31 +50,43 @@ class _Net(TableEstimator):
     boosted = True
     _parameter_constraints: ClassVar = {
         "layers": ["array-like"],
-        "epochs": [_AUTO, _POSITIVE],
-        "batch_size": [_AUTO, _COUNT],
-        "step_size": [_POSITIVE],
+        "epochs": [_AUTO, POSITIVE],
+        "duration": [POSITIVE],
+        "batch_size": [_AUTO, COUNT],
+        "step_size": [POSITIVE],
         "dropout": [Interval(Real, 0, 1, closed="left")],
-        "weight_decay": [_NOT_NEGATIVE],
-        "embedding_size": [_COUNT],
-        "embedding_rate": [_NOT_NEGATIVE],
-        "frequency": [_NOT_NEGATIVE],
+        "weight_decay": [NOT_NEGATIVE],
+        "embedding_size": [COUNT],
+        "embedding_rate": [NOT_NEGATIVE],
+        "number_decay": [NOT_NEGATIVE],
+        "category_decay": [NOT_NEGATIVE],
         "smoothing": [Interval(Real, 0, 10, closed="both")],
         "rounds": [Interval(Integral, 1, ROUNDS, closed="both")],
-        "early_stopping_rounds": [None, Interval(Integral, 0, None, closed="left")],
-        "random_state": ["random_state"],
+        "early_stopping_rounds": [None, WHOLE],
+        "random_state": SEED,
     }
 
     def keep_rounds(self, n_rounds: int) -> Self:
         """Predict with the net as it was after that round, and forget the others."""
-        if n_rounds not in self._networks:
-            raise ConfigError(f"n_rounds must be one of {list(self._networks)}; got {n_rounds}.")
-        self.network_, self.n_iter_ = self._networks[n_rounds], n_rounds
+        kept = vars(self).get("_networks", {self.n_iter_: self.network_})
+        if n_rounds not in kept:
+            raise ConfigError(f"n_rounds must be one of {list(kept)}; got {n_rounds}.")
+        self.network_, self.n_iter_ = kept[n_rounds], n_rounds
         self._networks = {n_rounds: self.network_}
         return self
 
     def refit_params(self, rounds: int) -> dict[str, Any]:
         """The parameters under which a fit with no held rows stops where this one was after `rounds`."""
-        return {"epochs": self.epochs_, "rounds": rounds, "early_stopping_rounds": None}
+        return {
+            "epochs": self.epochs_,
+            "rounds": self.scored_rounds_[rounds - 1],
+            "early_stopping_rounds": None,
+        }
+
+    def _validate_params(self) -> None:
+        super()._validate_params()
+        if not all(isinstance(width, Integral) and width > 0 for width in self.layers):
+            raise ConfigError(f"layers must list whole numbers above 0, as in [128, 128]; got {self.layers}.")
 
     def _learn_loss(self, truth: Truth) -> tuple[Loss, np.ndarray]:
         """The loss, and the best outputs that ignore the columns."""
@@ -91,55 +103,44 @@ class _Net(TableEstimator):
         loss, prior = self._learn_loss(train.truth)
         rows = self._rows(train)
         held_rows = Rows(*(part[:0] for part in rows)) if held is None else self._rows(held)
-        count = len(rows.targets)
-        design, seed = (
-            self._design(count, loss),
+        design, course = self._design(len(rows.targets), loss), self._course(len(rows.targets))
+        net = new_workspace(self.encoder_, design, prior, np.random.default_rng(course.seed))
+        trainer = Trainer(net, rows, held_rows, loss, course)
+        rounds, networks, losses = zip(*trainer.run([*self.layers, loss.outputs], deadline), strict=True)
+        self.stopped_by_deadline_, self.epochs_, self.scored_rounds_ = (
+            trainer.hurried,
+            trainer.epochs,
+            list(rounds),
+        )
+        self.validation_losses_ = np.array([] if held is None else list(map(self._in_target_units, losses)))
+        self._networks = dict(enumerate(networks, start=1))
+        self.n_iter_ = rounds[np.argmin(losses)] if self.early_stopping_rounds else self.rounds
+        self.network_ = self._networks[self.n_iter_]
+
+    def _course(self, rows: int) -> Course:
+        usual = np.clip(3000 / rows**0.5, 8, 100)
+        return Course(
+            float(self.duration * usual if self.epochs == "auto" else self.epochs),
+            self.rounds,
+            self.early_stopping_rounds,
+            self.step_size,
+            self.dropout,
             int(check_random_state(self.random_state).randint(2**31 - 1)),
         )
-        net = new_workspace(self.encoder_, design, prior, np.random.default_rng(seed))
-        epochs = np.clip(3000 / count**0.5, 8, 100) if self.epochs == "auto" else self.epochs
-        pace = Pace(max(epochs * count / design.batch_size, ROUNDS), deadline)
-        self._train(Trainer(net, design, rows, loss, pace, seed), held_rows)
-        self.stopped_by_deadline_ = pace.hurried
-        hurried_epochs = pace.steps * design.batch_size / count / (pace.progress or 1)
-        self.epochs_ = float(hurried_epochs if pace.hurried and pace.steps else epochs)
-
-    def _train(self, trainer: Trainer, held: Rows) -> None:
-        networks: list[Network] = []
-        losses: list[float] = []
-        patience = self.early_stopping_rounds if len(held.targets) else None
-        for goal in ROUND_ENDS[: self.rounds]:
-            overfits = patience and losses and len(losses) - 1 - np.argmin(losses) >= patience
-            if overfits or not (trainer.run_to(goal, self.step_size, self.dropout) or not networks):
-                network, loss = networks[-1], losses[-1]
-            else:
-                network, loss = trainer.checkpoint(held)
-            networks.append(network)
-            losses.append(loss)
-        self._networks = dict(enumerate(networks, start=1))
-        self.validation_losses_ = np.array(
-            [self._in_target_units(loss) for loss in losses if len(held.targets)]
-        )
-        self.n_iter_ = int(np.argmin(losses)) + 1 if patience else len(networks)
-        self.network_ = self._networks[self.n_iter_]
-        if not len(held.targets):
-            self.keep_rounds(self.n_iter_)
 
     def _design(self, rows: int, loss: Loss) -> Design:
-        if not all(isinstance(width, Integral) and width > 0 for width in self.layers):
-            raise ConfigError(f"layers must list whole numbers above 0, as in [128, 128]; got {self.layers}.")
-        batch = np.clip(1.5 * rows**0.5, 32, 256) if self.batch_size == "auto" else self.batch_size
-        from autoens.learners.net.workspace import K
-        K['rel']=(rows/batch/50)**-K['power']
+        wanted = np.clip(1.5 * rows**0.5, 32, 256) if self.batch_size == "auto" else self.batch_size
+        batch = round_up(min(int(wanted), rows), TILE_ROWS)
+        scarcity = (_USUAL_EPOCH_STEPS * batch / rows) ** 0.6
+        decays = (scarcity * decay for decay in (self.weight_decay, self.number_decay, self.category_decay))
         return Design(
             self.layers,
             loss.outputs,
-            round_up(min(int(batch), rows), TILE_ROWS),
+            batch,
             self.embedding_size,
             self.embedding_rate,
-            self.frequency,
             self.smoothing,
-            self.weight_decay*K['rel'],
+            *decays,
         )
 
     def _rows(self, examples: Examples) -> Rows:
@@ -189,8 +190,7 @@ class NetRegressor(Regressor, _Net):
         y, shares, quantile = truth.y, truth.shares, self._quantile
         self.lowest_, self.highest_ = float(y[shares > 0].min()), float(y[shares > 0].max())
         if quantile is None:
-            self.centre_ = float(shares @ y)
-            self.spread_ = float(np.sqrt(shares @ np.square(y - self.centre_))) or 1.0
+            self.centre_, self.spread_ = centre_and_spread(truth)
             return Loss(SQUARED), np.zeros(1)
         self.centre_ = float(np.quantile(y, quantile, weights=shares, method="inverted_cdf"))
         self.spread_ = float(shares @ np.abs(y - self.centre_)) or 1.0

@@ -12,7 +12,8 @@ from autoens.learners.net.matrices import STRIP, square_root
 from autoens.learners.net.passes import backward, fill_table, forward, judge
 from autoens.learners.net.workspace import SLOT, Loss, Rows, Workspace
 
-_MOMENTUM = 0.9
+_MOMENTUM, _STEADINESS = 0.9, 0.95  # Adam's two betas
+_RECENCY = 10  # the average is mostly that of the last tenth of the steps so far
 _NEGLIGIBLE = 1e-16  # keeps the optimiser's state from fading into denormal numbers
 
 
@@ -21,8 +22,6 @@ class Steps(NamedTuple):
     first: int  # how many were taken before
     sizes: np.ndarray
     dropouts: np.ndarray
-    beta2: float
-    avg: float
 
 
 @kernel
@@ -38,7 +37,7 @@ def descend(workspace: Workspace, rows: Rows, order: np.ndarray, loss: Loss, ste
         judge(net, net.parameters, rows, loss, len(net.batch))
         backward(net, rows)
         _smooth_gradient(net)
-        _update(net, step + 1, size, steps.beta2, steps.avg)
+        _update(net, step + 1, size)
 
 
 @kernel
@@ -82,16 +81,18 @@ def _smooth_gradient(net: Workspace) -> None:
 
 
 @routine
-def _update(net: Workspace, count: int, size: float, beta2: float, avg: float) -> None:
+def _update(net: Workspace, count: int, size: float) -> None:
     parameters, average, momenta, variances = net.parameters, net.average, net.momentum, net.variance
     gradient, rates, decays = net.gradient, net.rates, net.decays
-    unbiased = np.float32(size * (1 - beta2 ** float(count)) ** 0.5 / (1 - _MOMENTUM ** float(count)))
-    recency = np.float32(avg / (count + avg - 1))
+    unbiased = np.float32(size * (1 - _STEADINESS ** float(count)) ** 0.5 / (1 - _MOMENTUM ** float(count)))
+    recency = np.float32(_RECENCY / (count + _RECENCY - 1))
     for strip in range(len(rates)):
         at = strip * STRIP
         slope = load(gradient, at, STRIP)
         momentum = load(momenta, at, STRIP) * _MOMENTUM + slope * (1 - _MOMENTUM)
-        variance = load(variances, at, STRIP) * beta2 + (slope * slope + _NEGLIGIBLE) * (1 - beta2)
+        variance = load(variances, at, STRIP) * _STEADINESS + (slope * slope + _NEGLIGIBLE) * (
+            1 - _STEADINESS
+        )
         values = load(parameters, at, STRIP) * max(1 - size * decays[strip], 0.0)
         values -= momentum * (unbiased * rates[strip]) / square_root(variance)
         values = where(max(values, 0 - values) > _NEGLIGIBLE, values, 0)

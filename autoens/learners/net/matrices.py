@@ -1,4 +1,4 @@
-"""Matrix products for kernels. At a net's small sizes, and with sides padded to suit it, this outruns BLAS."""
+"""Matrix products for kernels, whose sides are padded to whole tiles so that no edge needs care."""
 
 from typing import Any
 

@@ -1,79 +1,107 @@
 """A net's course from its first step to its last, fitted into the time that there is."""
 
 import math
+from collections.abc import Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from autoens.deadline import Deadline
 from autoens.learners.net.kernels import Steps, descend, score
 from autoens.learners.net.network import Network
-from autoens.learners.net.workspace import SLOT, K, Design, Loss, Rows, Workspace
+from autoens.learners.net.workspace import SLOT, Loss, Rows, Workspace
 
 ROUNDS = 16
 # How much of the schedule lies behind each round's end. Noisy tables are at their best early.
-ROUND_ENDS = (np.arange(1, ROUNDS + 1) / ROUNDS) ** 1.5
+_ROUND_ENDS = (np.arange(1, ROUNDS + 1) / ROUNDS) ** 1.5
 
 _BURST_PRODUCTS = 4e8  # parameters times rows between two looks at the clock: some 20 ms
+_WARM_UP = 0.05
 _USABLE_TIME = 0.95
+_SCORING_COST = 0.4  # of a held row, relative to a row that is trained on
+_SCORING_SHARE = 0.12  # of the work, at most: a round too short to be worth scoring ends with the next one
 
 
-class Pace:
-    """Progress along the schedule, from 0 to 1. Strides lengthen when the planned ones would end too late."""
+class Course(NamedTuple):
+    epochs: float
+    rounds: int
+    patience: int | None  # rounds without a better loss on the held rows, after which it stops
+    step_size: float
+    dropout: float
+    seed: int
 
-    def __init__(self, planned_steps: float, deadline: Deadline) -> None:
-        self.progress, self.steps, self.hurried = 0.0, 0, False
-        self._stride, self._deadline = 1 / planned_steps, deadline
-        self._seconds = deadline.remaining()
 
-    def advance(self, goal: float, most_steps: int) -> np.ndarray:
-        """The progress at each of the next steps; none once `goal` is reached or the time is up."""
-        if self.progress >= goal:
-            return np.empty(0)
-        stride = max(self._stride, self._needed_stride())
-        self.hurried |= stride > self._stride
-        if stride > 1:
-            return np.empty(0)
-        count = min(math.ceil((goal - self.progress) / stride), most_steps)
-        points = self.progress + stride * (np.arange(count) + 0.5)
-        self.progress, self.steps = self.progress + stride * count, self.steps + count
-        return points.clip(max=1)
-
-    def _needed_stride(self) -> float:
-        if self._seconds == math.inf:
-            return math.inf if self._deadline.expired() else 0.0
-        left = self._deadline.remaining()
-        usable = left - (1 - _USABLE_TIME) * self._seconds
-        if usable <= 0:
-            return math.inf
-        return (1 - self.progress) * (self._seconds - left) / (self.steps * usable) if self.steps else 0.0
+class Checkpoint(NamedTuple):
+    round: int
+    network: Network
+    loss: float
 
 
 class Trainer:
-    def __init__(self, net: Workspace, design: Design, rows: Rows, loss: Loss, pace: Pace, seed: int) -> None:
-        self._net, self._design, self._rows, self._loss = net, design, rows, loss
-        self._pace, self._seed = pace, seed
+    """`held` may be empty."""
+
+    def __init__(self, net: Workspace, rows: Rows, held: Rows, loss: Loss, course: Course) -> None:
+        self._net, self._rows, self._held, self._loss, self._course = net, rows, held, loss, course
         self._order = np.arange(len(rows.targets))
-        self._burst = math.ceil(_BURST_PRODUCTS / (len(net.parameters) * len(net.batch)))
+        self._epoch_steps = len(rows.targets) / len(net.batch)
+        self._scoring_steps = _SCORING_COST * len(held.targets) / len(net.batch)
+        self._planned_stride = 1 / max(course.epochs * self._epoch_steps, ROUNDS)
+        self._progress, self._steps = 0.0, 0  # progress along the schedule runs from 0 to 1
+        self.hurried = False
 
-    def run_to(self, goal: float, step_size: float, dropout: float) -> bool:
-        """Train up to that part of the schedule, and say whether any step was taken."""
-        before = self._pace.steps
-        while len(points := self._pace.advance(goal, self._burst)):
-            sizes = step_size * np.minimum(points / K["warmup"], (1 - points) / (1 - K["warmup"]))
-            dropouts = dropout * (1 - K["fade"] * points)
-            steps = Steps(self._seed, self._pace.steps - len(points), sizes, dropouts, K["beta2"], K["avg"])
-            descend(self._net, self._rows, self._order, self._loss, steps)
-        return self._pace.steps > before
+    @property
+    def epochs(self) -> float:
+        """The length of the whole schedule, at the pace at which it was run."""
+        if self.hurried and self._steps:
+            return self._steps / self._epoch_steps / self._progress
+        return self._course.epochs
 
-    def checkpoint(self, held: Rows) -> tuple[Network, float]:
-        """A copy of the averaged net without its padding, and its mean loss on `held`."""
+    def run(self, sizes: Sequence[int], deadline: Deadline) -> list[Checkpoint]:
+        """One checkpoint for each round. `sizes` are the widths of the layers, without padding."""
+        rounds, patience = self._course.rounds, self._course.patience
+        checkpoints: list[Checkpoint] = []
+        allowed, scored_at = deadline.remaining(), 0
+        for number, goal in enumerate(_ROUND_ENDS[:rounds], start=1):
+            while self._progress < goal and (stride := self._stride(deadline, allowed)) <= 1:
+                self._burst(goal, stride)
+            last = number == rounds or self._progress < goal
+            if last or 0 < self._scoring_steps <= _SCORING_SHARE * (self._steps - scored_at):
+                checkpoints += [self._checkpoint(number, sizes)] * (number - len(checkpoints))
+                best, scored_at = min(checkpoints, key=lambda each: each.loss), self._steps
+                if last or (patience and number - best.round >= patience):
+                    break
+        return checkpoints + checkpoints[-1:] * (rounds - len(checkpoints))
+
+    def _stride(self, deadline: Deadline, allowed: float) -> float:
+        """The progress to make with each step: more than was planned, if that would end too late."""
+        left, needed = deadline.remaining(), 0.0
+        if left == 0:
+            needed = math.inf
+        elif self._steps and left < allowed:
+            usable = left - (1 - _USABLE_TIME) * allowed
+            affordable = usable * self._steps / (allowed - left) - self._scoring_steps
+            needed = (1 - self._progress) / affordable if affordable >= 1 else math.inf
+        self.hurried |= needed > self._planned_stride
+        return max(needed, self._planned_stride)
+
+    def _burst(self, goal: float, stride: float) -> None:
+        """The step size rises, then falls to nothing; dropout fades too, so that the last net is unbiased."""
+        net, course = self._net, self._course
+        most = _BURST_PRODUCTS / (len(net.parameters) * len(net.batch))
+        count = math.ceil(min((goal - self._progress) / stride, most))
+        points = np.minimum(self._progress + stride * (np.arange(count) + 0.5), 1)
+        sizes = course.step_size * np.minimum(points / _WARM_UP, (1 - points) / (1 - _WARM_UP))
+        steps = Steps(course.seed, self._steps, sizes, course.dropout * (1 - points))
+        descend(net, self._rows, self._order, self._loss, steps)
+        self._progress, self._steps = self._progress + stride * count, self._steps + count
+
+    def _checkpoint(self, number: int, sizes: Sequence[int]) -> Checkpoint:
         net, weights, biases = self._net, [], []
-        loss = score(net, held, self._loss) / max(len(held.targets), 1)
-        sizes = len(net.slots) * SLOT, *self._design.layers, self._design.outputs
-        for layer, (inputs, width) in zip(net.layers, pairwise(sizes), strict=True):
+        loss = score(net, self._held, self._loss) / max(len(self._held.targets), 1)
+        for layer, (inputs, width) in zip(net.layers, pairwise([len(net.slots) * SLOT, *sizes]), strict=True):
             padded = net.average[layer["weights"] : layer["biases"]].reshape(layer["inputs"], -1)
             weights.append(padded[:inputs, :width].copy())
             biases.append(net.average[layer["biases"] :][:width].copy())
         columns, starts = net.slots["column"].copy(), net.slots["start"].copy()
-        return Network(columns, starts, net.table.copy(), weights, biases), loss
+        return Checkpoint(number, Network(columns, starts, net.table.copy(), weights, biases), loss)

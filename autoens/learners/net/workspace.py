@@ -2,12 +2,12 @@
 
 The parameters are one flat array, and the gradient and the optimiser's state mirror it:
 
-    | deviations [table row, SLOT] | scales [slot, SLOT] | weights [input, unit] | biases | weights | ...
+    | deviations of numbers, of categories [row, SLOT] | scales [slot, SLOT] | weights | biases | weights ...
 
 A slot's embedding is `scale * (base + deviation)`. Widths are padded with zeros, which stay zero.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -20,24 +20,10 @@ from autoens.learners.net.matrices import PANEL_DEPTH, STRIP, TILE_WIDTH
 SLOT = 4  # inputs of the first layer that are looked up together
 SOFTMAX, SQUARED, QUANTILE = range(3)
 
-K = dict(
-    scale_rate=2.0,
-    scale_decay=0.1,
-    bias_rate=0.2,
-    cat_rate=0.6,cat_decay=1.0,rel=1,power=0.7,
-    emb_decay=0.5,
-    wave=0.3,
-    cat_init=0.5,
-    gain=0.6,
-    out_gain=0.0,
-    out_rate=1.0,
-    first_rate=1.0,
-    warmup=0.05,
-    beta2=0.95,
-    avg=8.0,
-    fade=1.0,
-    floor=0.0,
-)
+_STRIP_ROWS = STRIP // SLOT
+_HIDDEN_GAIN, _FIRST_GAIN = 0.8, 1.2  # the spread of the first weights, in units of 1 / sqrt(inputs)
+_FIRST_RATE, _SCALE_RATE, _BIAS_RATE = 1.5, 1.5, 0.3
+_SCALE_DECAY = 0.2  # of the weights' decay
 
 _SLOT = np.dtype([("column", "i8"), ("start", "i8"), ("stop", "i8"), ("carry", "f4")], align=True)
 _LAYER = np.dtype([(name, "i8") for name in ("inputs", "width", "weights", "biases", "reads", "writes")])
@@ -49,9 +35,10 @@ class Design(NamedTuple):
     batch_size: int
     embedding_size: int
     embedding_rate: float
-    frequency: float
     smoothing: float
     weight_decay: float
+    number_decay: float
+    category_decay: float
 
 
 class Rows(NamedTuple):
@@ -99,24 +86,13 @@ def new_workspace(
     slots, base = _embeddings(encoder, design, rng)
     sizes = [len(slots) * SLOT, *design.layers, design.outputs]
     widths = [round_up(max(size, 1), STRIP) for size in sizes]
-    numeric = slots["start"][slots["column"] >= len(encoder.numbers)].min(initial=len(base))
+    curves = slots["start"][slots["column"] >= len(encoder.numbers)].min(initial=len(base))
     parts = [
-        _Part(np.zeros(numeric * SLOT), design.embedding_rate, design.weight_decay * K["emb_decay"]),
-        _Part(np.zeros(base.size - numeric * SLOT), K["cat_rate"], K["cat_decay"]*K["rel"]),
-        _Part(np.ones(sizes[0]), K["scale_rate"], design.weight_decay * K["scale_decay"]),
+        _Part(np.zeros_like(base[:curves]), design.embedding_rate, design.number_decay),
+        _Part(np.zeros_like(base[curves:]), design.embedding_rate, design.category_decay),
+        _Part(np.ones(sizes[0]), _SCALE_RATE, _SCALE_DECAY * design.weight_decay),
+        *_dense_parts(sizes, widths, prior, design.weight_decay, rng),
     ]
-    for depth, (shape, padded) in enumerate(zip(pairwise(sizes), pairwise(widths), strict=True)):
-        weights, biases, unit = np.zeros(padded), np.zeros(padded[1]), max(shape[0], 1) ** -0.5
-        if depth < len(design.layers):
-            weights[: shape[0], : shape[1]] = (
-                rng.standard_normal(shape, np.float32) * unit * K["gain"] * (1 if depth else 1.5)
-            )
-            unit *= 1 if depth else K["first_rate"]
-        else:
-            biases[: design.outputs] = prior
-            unit *= K["out_rate"]
-        parts += [_Part(weights, unit, design.weight_decay), _Part(biases, K["bias_rate"])]
-
     strips = [round_up(part.values.size, STRIP) // STRIP for part in parts]
     starts, places = STRIP * np.cumsum([0, *strips]), design.batch_size * np.cumsum([0, *widths])
     parameters, average, gradient, momentum, variance = aligned_zeros((5, starts[-1]), np.float32)
@@ -146,38 +122,51 @@ def new_workspace(
     )
 
 
+def _dense_parts(
+    sizes: list[int], widths: list[int], prior: np.ndarray, decay: float, rng: np.random.Generator
+) -> Iterator[_Part]:
+    """Weights and biases by turns. Rates shrink with the number of inputs, so one step size suits all."""
+    for depth, (shape, padded) in enumerate(zip(pairwise(sizes), pairwise(widths), strict=True)):
+        weights, biases, unit = np.zeros(padded), np.zeros(padded[1]), max(shape[0], 1) ** -0.5
+        gain, rate = (_HIDDEN_GAIN, 1.0) if depth else (_FIRST_GAIN, _FIRST_RATE)
+        if depth < len(sizes) - 2:
+            weights[: shape[0], : shape[1]] = rng.standard_normal(shape, np.float32) * unit * gain
+        else:
+            biases[: len(prior)] = prior
+        yield _Part(weights, unit * rate, decay)
+        yield _Part(biases, _BIAS_RATE)
+
+
 def _embeddings(
     encoder: NetEncoder, design: Design, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The slots, and their bases laid end to end."""
+    """The slots, and their bases laid end to end, each padded to whole strips."""
     slots, bases, start = [], [], 0
     for column, size in enumerate(encoder.sizes.tolist()):
         count = round_up(design.embedding_size, SLOT) // SLOT
         if column < len(encoder.numbers):
-            base = _waves(encoder.scaled_knots(column), count * SLOT, design.frequency, rng)
+            base = _line(encoder.scaled_knots(column), count * SLOT)
             carry = np.exp(-1 / (design.smoothing * size)) if design.smoothing else 0.0
         else:
             count += (size > 6) + (size > 64)
             base, carry = _scatter(size, count * SLOT, rng), 0.0
         for part in np.hsplit(base, count):
             slots.append((column, start, start + size, carry))
-            bases += [part, np.zeros((-size % (STRIP // SLOT), SLOT))]
-            start += round_up(size, STRIP // SLOT)
-    spare = np.zeros((STRIP // SLOT, SLOT))  # a cell at a whole position reads the next row too, times zero
+            bases += [part, np.zeros((-size % _STRIP_ROWS, SLOT))]
+            start += round_up(size, _STRIP_ROWS)
+    spare = np.zeros((_STRIP_ROWS, SLOT))  # a cell at a whole position reads the next row too, times zero
     return np.array(slots, _SLOT), np.concatenate([*bases, spare], dtype=np.float32)
 
 
-def _waves(knots: np.ndarray, width: int, frequency: float, rng: np.random.Generator) -> np.ndarray:
-    """A number starts as itself, beside random waves over its ranks. A blank starts as the median."""
-    ranks = np.linspace(-1, 1, len(knots))[:, None]
-    waves = np.cos(ranks * rng.normal(0, frequency, width) + rng.uniform(0, 2 * np.pi, width))
-    waves = K["wave"] * (waves - waves.mean(axis=0))
-    waves[:, 0] = knots
-    return np.vstack([waves[np.abs(knots).argmin()], waves])
+def _line(knots: np.ndarray, width: int) -> np.ndarray:
+    """A number starts as itself, beside zeros. A blank starts as the median."""
+    line = np.zeros((1 + len(knots), width))
+    line[1:, 0] = knots
+    return line
 
 
 def _scatter(size: int, width: int, rng: np.random.Generator) -> np.ndarray:
     """Levels start at random points: the more levels, the closer together, or the net would memorise them."""
-    points = rng.normal(0, K["cat_init"] * min(1, (4 / size) ** 0.5), (size, width))
+    points = rng.normal(0, 0.5 * min(1, (4 / size) ** 0.5), (size, width))
     points[0] = 0
     return points
