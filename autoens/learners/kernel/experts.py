@@ -3,6 +3,7 @@
 A region is the points nearest to a centre. Its expert also learns from the rows just beyond its border.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -10,9 +11,9 @@ from typing import Self
 import numpy as np
 
 from autoens.deadline import Deadline
-from autoens.learners.kernel.metric import Sample
 from autoens.learners.kernel.similarity import (
     SHAPES,
+    Sample,
     as_keys,
     as_queries,
     blocks,
@@ -22,7 +23,7 @@ from autoens.learners.kernel.similarity import (
 )
 from autoens.storing import Stored
 
-OVERLAP = 2.0  # experts that learn from a row, on average
+_OVERLAP = 2.0  # experts that learn from a row, on average
 FEWEST_ROWS = 128  # of an expert that has no time
 _SLACK = 1.5  # times the size of an expert, up to which one is no dearer than several
 
@@ -41,9 +42,8 @@ class Experts(Stored):
         cls, sample: Sample, kernel: str, ridge: float, size: int, deadline: Deadline
     ) -> tuple[Self, np.ndarray, bool]:
         """Also gives each row's prediction from the others (NaN if unknown), and whether it hurried."""
-        points, count = sample.X, len(sample.X)
-        size = count if count <= _SLACK * size else size
-        centres = _centres(points, 1 if size == count else int(np.ceil(OVERLAP * count / size)))
+        points, (count, size) = sample.X, plan_experts(len(sample.X), size)
+        centres = _centres(points, count)
         queries, keys = as_queries(points), as_keys(centres)
         homes = _nearest(queries, keys)
         to_home = np.vecdot(queries, keys.T[homes])
@@ -54,7 +54,7 @@ class Experts(Stored):
             outside = np.sqrt(to_centre.clip(0)) - np.sqrt(to_home.clip(0))
             rows = np.argsort(np.where(homes == expert, 0, outside), kind="stable")
             rows = rows[: FEWEST_ROWS if hurried else size].astype(np.int32)
-            coefficients, mean, predicted = _solve(Sample(*(part[rows] for part in sample)), kernel, ridge)
+            coefficients, mean, predicted = _solve(sample.take(rows), kernel, ridge)
             own = homes[rows] == expert
             left_out[rows[own]] = predicted[own]
             fits.append((rows, coefficients, mean))
@@ -93,6 +93,11 @@ class Experts(Stored):
         return as_keys(self.centres)
 
 
+def plan_experts(rows: int, size: int) -> tuple[int, int]:
+    """Their number, and the rows of each."""
+    return (1, rows) if rows <= _SLACK * size else (math.ceil(_OVERLAP * rows / size), size)
+
+
 def _solve(sample: Sample, kernel: str, ridge: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Coefficients, the constant that they add to, and leave-one-out predictions."""
     noise = ridge / sample.weights
@@ -106,7 +111,7 @@ def _solve(sample: Sample, kernel: str, ridge: float) -> tuple[np.ndarray, np.nd
 
 def _nearest(queries: np.ndarray, keys: np.ndarray) -> np.ndarray:
     return np.concatenate(
-        [(queries[rows] @ keys).argmin(axis=1) for rows in blocks(*[len(queries), keys.shape[1]])]
+        [(queries[rows] @ keys).argmin(axis=1) for rows in blocks(len(queries), keys.shape[1])]
     )
 
 

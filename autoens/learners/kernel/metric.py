@@ -1,4 +1,4 @@
-"""Learn the distance and the noise, by ascending the marginal likelihood of small batches of rows."""
+"""Learn the distance and the noise, by descending the leave-one-out loss of small batches of rows."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -6,22 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from autoens.deadline import Deadline
-from autoens.learners.cholesky import inverse_root
-from autoens.learners.kernel.similarity import Shape, as_keys, as_queries, distances, precision_for
+from autoens.learners.kernel.left_out import LossSlopes, left_out_slopes
+from autoens.learners.kernel.similarity import Sample, Shape
 
 BATCH_ROWS = 320
 _POOL_ROWS = 20_000  # among which a batch of neighbours is sought
-_RIDGES = np.log([1e-7, 30.0])
+_FIRST_RIDGE, _RIDGES = np.log(0.1), np.log([1e-7, 30.0])
 _MOST_MIXED = 160  # columns: a full matrix over more costs much, and cannot be learned from a batch
-_RATE = 0.3
-_LOCAL = 2
-_MIX_RATE = 0.15
-
-
-class Sample(NamedTuple):
-    X: np.ndarray
-    targets: np.ndarray  # [row, output]
-    weights: np.ndarray  # with a mean of one
+_MEMORIES = np.array([0.7, 0.9])  # Adam's, short because the steps are few
 
 
 class Metric(NamedTuple):
@@ -36,7 +28,7 @@ class _Point(NamedTuple):
     scale: np.ndarray
     ridge: np.ndarray
     relevances: np.ndarray
-    mixing: np.ndarray  # added to the identity
+    mixing: np.ndarray  # added to the identity; empty if the columns are not mixed
 
 
 def project(X: np.ndarray, projection: np.ndarray) -> np.ndarray:
@@ -48,37 +40,32 @@ class MetricSearch:
     sample: Sample
     groups: np.ndarray  # columns of one group share their relevance
     shape: Shape
+    loss: LossSlopes
     relevance: float  # the prior's spread of log relevances
     mixing: float  # the prior's spread of what a column takes from all the others
     rng: np.random.Generator
 
-    def __post_init__(self) -> None:
-        """Light rows are thinned out. As noise levels, weights would teach that heavy rows are exact."""
-        kept = self.rng.random(len(self.sample.X)) < 2 * self.sample.weights
-        self.sample = Sample(*(part[kept] for part in self.sample))
-
     def run(self, steps: int, deadline: Deadline) -> Metric:
-        """Adam, with a rate that falls to zero."""
-        X, width = self.sample.X, self.sample.X.shape[1]
-        mixed = width if self.mixing and width <= _MOST_MIXED else 0
-        scale = -0.5 * np.log(2 * X[:_POOL_ROWS].var(axis=0).sum(dtype=np.float64) + 1e-3)
-        relevances = np.zeros(self.groups.max(initial=0) + 1)
-        point = _Point(np.array(scale), np.array(np.log(0.1)), relevances, np.zeros((mixed, mixed)))
-        rates = _RATE * np.array(
-            [0.7, 1.5, min(self.relevance, 1), _MIX_RATE * min(1, 4 * self.mixing) / np.sqrt(width + 1) * 2]
-        )
-        moments = [np.zeros((2, *part.shape)) for part in point]
-        done = 0
+        """Adam, with a rate that falls to zero over the second half."""
+        point, width = self._start(), len(self.groups)
+        rates = 0.2, 0.45, 0.3 * min(self.relevance, 1), 0.4 * min(self.mixing, 0.3) / np.sqrt(width + 1)
+        moments, done = [np.zeros((*part.shape, 2)) for part in point], 0
         while done < steps and not deadline.expired():
-            slopes = self._slopes(point, self._batch(point, local=done % _LOCAL == _LOCAL - 1))
+            slopes = self._slopes(point, self._batch(point, local=done % 2 == 1))
             fading, done = min(1, 2 * (1 - done / steps)), done + 1
             for part, slope, moment, rate in zip(point, slopes, moments, rates, strict=True):
-                moment[0] += 0.3 * (slope - moment[0])
-                moment[1] += 0.1 * (slope**2 - moment[1])
-                mean, square = moment[0] / (1 - 0.7**done), moment[1] / (1 - 0.9**done)
-                part -= rate * fading * mean / (np.sqrt(square) + 1e-4)
+                moment += (1 - _MEMORIES) * (np.stack([slope, slope**2], axis=-1) - moment)
+                unbiased = moment / (1 - _MEMORIES**done)
+                part -= rate * fading * unbiased[..., 0] / (np.sqrt(unbiased[..., 1]) + 1e-4)
             point.ridge.clip(*_RIDGES, out=point.ridge)
         return Metric(self._projection(point), float(np.exp(point.ridge)), done)
+
+    def _start(self) -> _Point:
+        """Two rows are about one unit apart."""
+        mixed = len(self.groups) if self.mixing and len(self.groups) <= _MOST_MIXED else 0
+        scale = -0.5 * np.log(2 * self.sample.X[:_POOL_ROWS].var(axis=0).sum(dtype=np.float64) + 1e-3)
+        relevances = np.zeros(self.groups.max(initial=0) + 1)
+        return _Point(np.array(scale), np.array(_FIRST_RIDGE), relevances, np.zeros((mixed, mixed)))
 
     def _scales(self, point: _Point) -> np.ndarray:
         return np.exp(point.scale + point.relevances[self.groups])
@@ -90,47 +77,22 @@ class MetricSearch:
     def _batch(self, point: _Point, local: bool) -> Sample:
         """Scattered rows show the trends. Neighbours show the noise, at the density of the whole table."""
         count = len(self.sample.X)
-        rows = self.rng.choice(count, min(count, _POOL_ROWS if local else BATCH_ROWS), replace=False)
-        if len(rows) > BATCH_ROWS:
-            points = project(self.sample.X[rows], self._projection(point).astype(np.float32))
-            points -= points[0]
-            rows = rows[np.argpartition(np.vecdot(points, points), BATCH_ROWS)[:BATCH_ROWS]]
-        return Sample(*(part[rows] for part in self.sample))
+        if not local or count <= BATCH_ROWS:
+            return self.sample.take(self.rng.choice(count, min(count, BATCH_ROWS), replace=False))
+        X, centre = self.sample.X[:_POOL_ROWS], self.sample.X[self.rng.integers(count)]
+        offsets = project(X - centre, self._projection(point).astype(np.float32))
+        return self.sample.take(np.argpartition(np.vecdot(offsets, offsets), BATCH_ROWS)[:BATCH_ROWS])
 
     def _slopes(self, point: _Point, batch: Sample) -> _Point:
-        """Of minus the log posterior, with the batch standing for the whole sample."""
-        ridge, scaled = np.exp(point.ridge), batch.X * self._scales(point)
-        points = scaled + scaled @ point.mixing if point.mixing.size else scaled
-        by_points, by_ridge = likelihood_slopes(points, batch.targets, ridge, self.shape)
-        by_scaled = by_points + by_points @ point.mixing.T if point.mixing.size else by_points
-        by_scales = np.vecdot(by_scaled, scaled, axis=0)
-        prior = len(batch.X) / len(self.sample.X) / np.sqrt(batch.targets.shape[1])
-        by_relevances = np.bincount(self.groups, by_scales, len(point.relevances))
-        by_relevances = by_relevances + prior * point.relevances / max(self.relevance, 1e-3) ** 2
+        """Of the loss and the priors, with the batch standing for the whole sample."""
+        scaled, mixes = batch.X * self._scales(point), point.mixing.size > 0
+        batch = batch._replace(X=scaled + scaled @ point.mixing if mixes else scaled)
+        by_points, by_ridge = left_out_slopes(batch, np.exp(point.ridge), self.shape, self.loss)
+        by_scales = np.vecdot(by_points + by_points @ point.mixing.T if mixes else by_points, scaled, axis=0)
+        share = len(batch.X) / len(self.sample.X)
+        by_relevances = share * point.relevances / max(self.relevance, 1e-3) ** 2
+        np.add.at(by_relevances, self.groups, by_scales)
         by_mixing = point.mixing
-        if point.mixing.size:
-            by_mixing = scaled.T @ by_points + prior * point.mixing * len(point.mixing) / self.mixing**2
-        return _Point(by_scales.sum(), by_ridge, by_relevances, by_mixing)
-
-
-def likelihood_slopes(
-    points: np.ndarray, targets: np.ndarray, noise: float, shape: Shape
-) -> tuple[np.ndarray, np.ndarray]:
-    """Of minus the log marginal likelihood per output, at its best amplitude: by points, and by log noise."""
-    precision = precision_for(noise)
-    points = points - points.mean(axis=0)
-    apart = distances(as_queries(points), as_keys(points), precision)
-    gram = shape.value(apart)
-    pulls = shape.pull(apart, gram)
-    np.fill_diagonal(gram, 1 + noise)
-    root = inverse_root(gram)
-    whitened = root @ (targets - targets.mean(axis=0)).astype(precision)
-    if not (misfit := np.square(whitened).sum()) > 1e-12:  # rows that all agree say nothing of distances
-        return np.zeros_like(points), np.zeros(())
-    solution = root.T @ whitened
-    by_gram = root.T @ root
-    by_gram -= np.dot(solution * (len(points) / misfit), solution.T)
-    pulls *= by_gram
-    np.fill_diagonal(pulls, 0)
-    points = points.astype(precision)
-    return pulls @ points - pulls.sum(axis=1)[:, None] * points, by_gram.trace() * noise / 2
+        if mixes:
+            by_mixing = scaled.T @ by_points + share * point.mixing * len(point.mixing) / self.mixing**2
+        return _Point(by_scales.sum(), np.array(by_ridge), by_relevances, by_mixing)

@@ -12,6 +12,15 @@ _SMALL_RIDGE = 3e-4  # below which float32's rounding would rival the ridge
 _FARTHEST = 30.0  # beyond which similarities would underflow, and slow every product
 
 
+class Sample(NamedTuple):
+    X: np.ndarray
+    targets: np.ndarray  # [row, output]
+    weights: np.ndarray  # with a mean of one
+
+    def take(self, rows: np.ndarray) -> "Sample":
+        return Sample(self.X[rows], self.targets[rows], self.weights[rows])
+
+
 class Shape(NamedTuple):
     value: Callable[[np.ndarray], np.ndarray]
     pull: Callable[[np.ndarray, np.ndarray], np.ndarray]  # minus the slope over the distance, given the value
@@ -20,7 +29,7 @@ class Shape(NamedTuple):
 SHAPES = {
     "laplace": Shape(lambda r: np.exp(-r), lambda r, k: k * (r > 1e-4) / (r + 1e-9)),
     "matern": Shape(lambda r: (1 + r) * np.exp(-r), lambda r, k: k / (1 + r)),
-    "rbf": Shape(lambda r: np.exp(-0.5 * np.minimum(r * r, 2 * _FARTHEST)), lambda r, k: k),
+    "rbf": Shape(lambda r: np.exp(-0.5 * np.minimum(r * r, 2 * _FARTHEST)), lambda r, k: k.copy()),
 }
 
 
