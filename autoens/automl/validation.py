@@ -135,7 +135,7 @@ def _other_questions(
         owners = _own_where_blank(np.where(np.isnan(matrix.values[:, at]), -1, codes))
     if owners is not None and not grouped:
         text = (
-            f"{owner!r} has {counted(len(pd.unique(owners)), 'value')} that repeat, and the folds may part "
+            f"{owner!r} repeats, with {counted(len(pd.unique(owners)), 'value')}, and the folds may part "
             f"their rows. If the model is for unseen ones, set validation.group={owner!r}."
         )
         question = Question(f"rows of an unseen {owner!r}", Structure(owners), f"validation.group={owner!r}")

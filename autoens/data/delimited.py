@@ -47,7 +47,7 @@ def read_delimited(blocks: Iterator[bytes], source: str) -> Iterator[Grid]:
     head = first[: first.find(b"\n", 2**16) + 1 or None]
     lines = list(islice(filter(str.strip, as_lines(as_utf8(head, source))), SAMPLE_ROWS))
     check_shape(source, len(lines), 1)
-    separator = _find_separator("".join(lines[:SNIFFED_ROWS])[:SNIFFED_CHARACTERS], source)
+    separator = _find_separator(lines[:SNIFFED_ROWS], source)
     widths = Counter(map(len, csv.reader(lines, delimiter=separator)))
     check_limit(source, max(widths), "columns")
 
@@ -62,11 +62,15 @@ def read_delimited(blocks: Iterator[bytes], source: str) -> Iterator[Grid]:
         yield grid._replace(notes=notes)
 
 
-def _find_separator(sample: str, source: str) -> str:
-    from clevercsv import Sniffer
-
+def _find_separator(lines: list[str], source: str) -> str:
+    sample = "".join(lines)[:SNIFFED_CHARACTERS]
     if "\0" in sample:
         raise DataError(f"{source} holds NUL bytes, so it is not a text table. Save it as CSV in UTF-8.")
+    candidates = [mark for mark in ",;\t|" if mark in sample]
+    if len(candidates) == 1 and all(candidates[0] in line for line in lines):
+        return candidates[0]  # There is nothing to choose, and the sniffer takes 0.2 s to import.
+    from clevercsv import Sniffer
+
     # Only " quotes here. Left in, the other marks that the sniffer knows would tie with it.
     dialect = Sniffer().sniff(re.sub(r"['~\\]", "", sample), delimiters=list(",;\t|"))
     if dialect is None:

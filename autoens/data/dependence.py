@@ -24,6 +24,7 @@ _TIME_NAME = re.compile(r"\b(time|timestamp|date|period|year|quarter|month|week|
 _BIRTH_NAME = re.compile(r"birth|born|\bdob\b|geburt|naissance|nacimiento")
 _SAMPLE_ROWS, _PAIRS, _MOST_CANDIDATES = 20_000, 300, 60
 _FEWEST_ENTITIES, _FEWEST_TIMES = 20, 5
+_FEWEST_RETURNS = 0.05  # of all rows, that are not their entity's first
 
 
 def find_copies(matrix: Matrix, y: np.ndarray, seed: int) -> np.ndarray | None:
@@ -83,13 +84,18 @@ def find_entity(features: Sequence[Column], matrix: Matrix, y: np.ndarray, seed:
         if min(distinct, len(same)) < _FEWEST_ENTITIES:
             continue
         fixed = np.count_nonzero(np.delete((same.mean(axis=0) > 0.95) & (by_chance < 0.75), at))
-        if named[at] or fixed >= (3 if features[at].role == "number" else 1):
+        if (named[at] or fixed >= (1 if features[at].role == "category" else 3)) and _repeats(matrix, at):
             found.append((named[at], distinct, at))
     return max(found)[-1] if found else None
 
 
+def _repeats(matrix: Matrix, at: int) -> bool:
+    filled = matrix.texts.get(at, matrix.values[:, at])[~np.isnan(matrix.values[:, at])]
+    return len(filled) - len(pd.unique(filled)) >= _FEWEST_RETURNS * len(matrix)
+
+
 def _names_entity(column: Column) -> bool:
-    coded = any(CODE.fullmatch(level) for level in column.levels[:50])
+    coded = any(CODE.fullmatch(level) and len(level) > 2 for level in column.levels[:50])
     return bool(ID_NAME.search(column.name) or _ENTITY_NAME.fullmatch(words(column.name)) or coded)
 
 

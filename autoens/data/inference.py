@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from autoens.data.cells import PROBE, Cells
 from autoens.data.column import MEANINGS, RIVALS, AmbiguousError, Column, Role, Style, find_proofs, is_twofold
-from autoens.data.frames import listing
+from autoens.data.frames import listing, words
 from autoens.data.levels import are_booleans, find_levels, spell
 from autoens.data.parallel import map_ahead
 from autoens.data.spellings import UNIT, is_value, short_year
@@ -24,6 +24,8 @@ from autoens.errors import DataError
 ROLE_OF_KIND: dict[str, Role] = {"b": "boolean", "M": "date", "m": "time", **dict.fromkeys("iufc", "number")}
 FEW_ROWS = 20  # Below this, values that all differ say nothing.
 _SAMPLE = 100  # distinct values, by which a column of words is judged
+_CALENDAR = ("year", "month", "week", "day", "hour", "minute", "second")
+_DISTINCT_IDS = 0.95  # of the rows
 _MANY_ROWS = 50_000  # from which threads repay their cost
 # A word has no digit. In Chinese, Japanese and Thai, which have no spaces, two characters count as one.
 _WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]{2}|(?<!\S)[^\s\w]*[^\W\d_][^\s\d@]*(?!\S)")
@@ -166,7 +168,8 @@ def _could_be(column: Column, cells: Cells) -> bool:
             return False
     if column.role == "number":
         codes = (value for value in cells if isinstance(value, str) and CODE.fullmatch(value))
-        return all(map(column.is_missing, codes))
+        padded = words(column.name) in _CALENDAR  # 01 is then the first, not a code
+        return all(column.is_missing(code) or (padded and len(code) == 2) for code in codes)
     return column.role != "boolean" or are_booleans(value for value in cells if not column.is_blank(value))
 
 
@@ -229,7 +232,7 @@ def _unless_empty_or_id(inferred: Inferred) -> Inferred:
     if np.isnan(values[0]) and np.isnan(values).all():
         return Inferred(Column(column.name, "empty", missing=column.missing))
     named = column.role == "number" and ID_NAME.search(column.name) and len(values) >= FEW_ROWS
-    if named and is_whole(values) and pd.Index(values).is_unique:
+    if named and is_whole(values) and len(pd.unique(values)) >= _DISTINCT_IDS * len(values):
         return Inferred(Column(column.name, "id", missing=column.missing))
     return inferred
 
@@ -245,7 +248,7 @@ def _as_words(column: Column, cells: Cells) -> Inferred:
     varied = filled >= FEW_ROWS and distinct > filled / 2
     if (varied and length > 2.5) or (distinct >= max(100, filled / 20) and length >= 6):
         return Inferred(replace(column, role="text"))
-    if varied and distinct >= 0.95 * filled:
+    if varied and distinct >= _DISTINCT_IDS * filled:
         found = Inferred(replace(column, role="id"))
     else:
         found = _as_category(column, cells)
