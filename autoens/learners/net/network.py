@@ -1,12 +1,13 @@
 """A fitted net, which predicts in plain NumPy."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from autoens.storing import Stored
 
-_BLOCK_ROWS = 512  # whose units stay in the cache
+_BLOCK_ROWS = 256  # whose units stay in the cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,13 +24,19 @@ class Network(Stored):
         outputs = np.empty((len(positions), len(self.biases[-1])))
         for start in range(0, len(positions), _BLOCK_ROWS):
             units = self._embed(positions[start : start + _BLOCK_ROWS])
-            for depth, (weights, biases) in enumerate(zip(self.weights, self.biases, strict=True)):
+            for depth, (weights, biases) in enumerate(self._layers):
                 if depth:
                     units += units * np.tanh(units)
                 units = units @ weights
                 units += biases
             outputs[start : start + _BLOCK_ROWS] = units
         return outputs
+
+    @cached_property
+    def _layers(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """In float64, where the order of BLAS's sums cannot make a row's answer depend on its batch."""
+        pairs = zip(self.weights, self.biases, strict=True)
+        return [(weights.astype(np.float64), biases.astype(np.float64)) for weights, biases in pairs]
 
     def _embed(self, positions: np.ndarray) -> np.ndarray:
         cells = positions.take(self.columns, axis=1)
