@@ -18,7 +18,7 @@ from autoens.data.frames import listing
 from autoens.data.limits import check_limit
 from autoens.errors import DataError
 
-BLOCK_BYTES = 2**22
+BLOCK_BYTES = 2**21
 LONGEST_ROW_BYTES = 2**24
 
 

@@ -57,7 +57,7 @@ class Cells:
             return False
         chosen = np.zeros(rows, dtype=bool)
         chosen[np.random.default_rng(0).integers(rows, size=size)] = True
-        sample = self._arrow.filter(chosen)
+        sample = self.arrow.filter(chosen)
         return len(sample) - len(sample.unique()) < 5
 
     def spread(self, results: Iterable[object], blank: object = np.nan) -> np.ndarray:
@@ -74,7 +74,7 @@ class Cells:
         """The text converted in one call, if all of it is spelled the way that programs write it."""
         if not isinstance(self.series.dtype, pd.StringDtype):
             return None
-        text = self._arrow
+        text = self.arrow
         with suppress(pa.ArrowInvalid):
             # A cast that fails is slow, so a few cells go first.
             _without_blanks(text[:PROBE]).cast(kind)
@@ -84,20 +84,33 @@ class Cells:
         return None
 
     @cached_property
-    def _arrow(self) -> pa.ChunkedArray:
-        text = pa.array(self.series)
+    def arrow(self) -> pa.ChunkedArray:
+        """The cells as large strings."""
+        typed = isinstance(self.series.dtype, pd.StringDtype)
+        text = pa.array(self.series if typed else self.series.astype("str")).cast(pa.large_string())
         return text if isinstance(text, pa.ChunkedArray) else pa.chunked_array([text])
 
     @cached_property
     def _factorized(self) -> tuple[np.ndarray, pd.api.extensions.ExtensionArray]:
         if len(self.series) > _HEAD_ROWS and self.series.dtype == "str" and self.series.count():
-            coded = self._arrow.dictionary_encode()  # pandas adds three copies
+            coded = self.arrow.dictionary_encode()  # pandas adds three copies
             codes = np.concatenate([part.indices.fill_null(-1) for part in coded.chunks], dtype=np.intp)
             return codes, pd.array(coded.chunks[-1].dictionary, dtype="str")
         try:
             return self.series.array.factorize()
         except (TypeError, pa.ArrowNotImplementedError):  # Lists and mappings count as their text.
             return self.series.map(str, na_action="ignore").array.factorize()
+
+
+def first_bytes(text: pa.ChunkedArray) -> np.ndarray:
+    """Of each large string; 0 of an empty one. This screens cells faster than Arrow's own matching."""
+    parts = [np.zeros(0, np.uint8)]
+    for chunk in text.chunks:
+        _, offsets, content = chunk.buffers()
+        edges = np.frombuffer(offsets, np.int64, len(chunk) + 1, 8 * chunk.offset)
+        firsts = np.frombuffer(content or b"\0", np.uint8).take(edges[:-1], mode="clip")
+        parts.append(firsts * (edges[1:] > edges[:-1]))
+    return np.concatenate(parts)
 
 
 def _without_blanks(text: pa.ChunkedArray) -> pa.ChunkedArray:

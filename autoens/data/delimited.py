@@ -116,9 +116,11 @@ def _split(utf8: bytes, separator: str, widths: Counter[int]) -> Grid:
     reading = arrow_csv.ReadOptions(  # Rows are numbered only on one thread.
         column_names=names, block_size=len(utf8) + 1, use_threads=False
     )
+    quoted = b'"' in utf8  # Arrow is quicker where it need not look for quotes.
     parsing = arrow_csv.ParseOptions(
         delimiter=separator,
-        newlines_in_values=b'"' in utf8,
+        quote_char=quoted and '"',
+        newlines_in_values=quoted,
         ignore_empty_lines=False,
         invalid_row_handler=keep,
     )
@@ -128,8 +130,9 @@ def _split(utf8: bytes, separator: str, widths: Counter[int]) -> Grid:
         strings_can_be_null=True,
         check_utf8=False,
     )
-    cells = arrow_csv.read_csv(pa.BufferReader(utf8), reading, parsing, as_text).to_pandas(use_threads=False)
-    cells.columns = range(usual)
+    table = arrow_csv.read_csv(pa.BufferReader(utf8), reading, parsing, as_text)
+    columns = {at: pd.array(column, dtype="str") for at, column in enumerate(table.columns)}
+    cells = pd.DataFrame(columns, copy=False)
     fields = np.full(len(cells) + len(ragged), usual, dtype=np.int32)
     if ragged:
         fields[list(ragged)] = [len(row) for row in ragged.values()]

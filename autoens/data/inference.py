@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from autoens.data.cells import PROBE, Cells
+from autoens.data.cells import PROBE, Cells, first_bytes
 from autoens.data.column import MEANINGS, RIVALS, AmbiguousError, Column, Role, Style, find_proofs, is_twofold
 from autoens.data.frames import listing, words
 from autoens.data.levels import are_booleans, find_levels, spell
@@ -96,7 +96,7 @@ def _as_plain(column: Column, cells: Cells, declared: bool, nearby: frozenset[St
         return None
     pointed, proven = not is_whole(values), frozenset[Style]()
     if cells.series.dtype.kind == "O":
-        text = pa.array(cells.series)
+        text = cells.arrow
         if not pointed and not declared and _may_be_codes(text, values):
             return None
         proven = frozenset(find_proofs("number", column.readings(text[:8].to_pylist())))
@@ -118,8 +118,8 @@ def is_whole(values: np.ndarray) -> bool:
 
 
 def _may_be_codes(text: pa.ChunkedArray, values: np.ndarray) -> bool:
-    starts_with_zero = pc.sum(pc.starts_with(text, "0")).as_py() or 0
-    return bool(starts_with_zero > np.count_nonzero(values == 0) or (values >= 10**15).any())
+    starts_with_zero = np.count_nonzero(first_bytes(text) == ord("0"))
+    return bool(starts_with_zero > np.count_nonzero(values == 0) or np.fmax.reduce(values) >= 10**15)
 
 
 def _as_spelled(column: Column, cells: Cells, declared: bool, nearby: frozenset[Style]) -> Inferred | None:

@@ -9,10 +9,9 @@ from itertools import chain, pairwise, repeat
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
 
-from autoens.data.cells import Cells
+from autoens.data.cells import Cells, first_bytes
 from autoens.data.column import Column
 from autoens.data.delimited import FEWEST_ROWS, Grid, join
 from autoens.data.frames import counted, fold, listing, place, tidy
@@ -143,12 +142,12 @@ def _matching(cells: pd.DataFrame, texts: Row) -> np.ndarray:
     """Marks the rows that read as `texts`, then blanks. Mostly, the first column shows that none does."""
     marked = np.ones(len(cells), dtype=bool)
     for (_, column), text in zip(cells.items(), chain(texts, repeat("")), strict=False):
-        candidates = pa.array(column if column.dtype == "str" else column.astype("str"), pa.large_string())
-        if marked.all() and text:  # Trimming copies, so few cells should come to it.
-            marked[:] = pc.or_(*(pc.starts_with(candidates, start) for start in (text, " "))).fill_null(False)
-        candidates = candidates if marked.all() else candidates.filter(marked)
-        same = pc.equal(pc.ascii_trim_whitespace(candidates), text) if text else pc.ascii_is_space(candidates)
-        marked[marked] = same.fill_null(not text)
+        candidates = Cells(column).arrow
+        firsts = first_bytes(candidates)
+        marked &= (firsts <= ord(" ")) | (firsts == (text.encode() or b" ")[0])
+        marked[marked] = pc.equal(pc.ascii_trim_whitespace(candidates.filter(marked)), text).fill_null(
+            not text
+        )
         if not marked.any():
             break
     return marked
