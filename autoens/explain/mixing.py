@@ -10,7 +10,6 @@ from autoens.data import Schema
 from autoens.data.frames import as_frame
 from autoens.data.matrix import Matrix
 from autoens.features import Table
-from autoens.model.background import feature_positions
 
 
 class Mixed(Table):
@@ -32,7 +31,7 @@ class Mixed(Table):
         """Made only when a member reads raw cells, as most do not and it costs more than predicting."""
         schema, own, other, swapped = self._parts
         frame, donor = as_frame(own.source).reset_index(drop=True), as_frame(other.source)
-        places = zip(feature_positions(schema, frame), feature_positions(schema, donor), strict=True)
+        places = zip(schema.positions(frame), schema.positions(donor), strict=True)
         for marked, (here, there) in zip(swapped.T, places, strict=True):
             if marked.any():
                 frame.isetitem(here, _merge(frame.iloc[:, here], donor.iloc[:, there], marked))

@@ -14,7 +14,6 @@ from autoens.execution.threads import open_threads
 from autoens.explain.shapley import Shapley, Shares
 from autoens.features import Table
 from autoens.model import Model
-from autoens.model.background import feature_positions
 
 
 def explain(model: Any, table: Any, reasons: int = 3, *, passes: int = 1, n_jobs: int = -1) -> pd.DataFrame:
@@ -41,7 +40,7 @@ def tabulate_reasons(model: Model, frame: pd.DataFrame, shares: Shares, reasons:
         columns[name] = shares.explained
     columns["base"] = shares.base
     names = np.array([column.name for column in model.schema.features], object)
-    cells = frame.iloc[:, feature_positions(model.schema, frame)].astype("str").to_numpy(object)
+    cells = frame.iloc[:, model.schema.positions(frame)].astype("str").to_numpy(object)
     left, rows = np.nan_to_num(shares.contributions), np.arange(len(frame))
     for rank in range(1, min(reasons, len(names)) + 1):
         at = np.abs(left).argmax(axis=1)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from autoens.data import Schema
-from autoens.data.frames import are_positions, as_frame, locate
+from autoens.data.frames import as_frame
 from autoens.data.matrix import Matrix
 from autoens.features import Examples, Table
 from autoens.storing import Stored
@@ -44,7 +44,7 @@ class Background(Stored):
         cells = [
             list(map(_plain, frame.iloc[:, position].array[rows], column))
             for position, rows, column in zip(
-                feature_positions(schema, frame), sample[chosen].T, values.T, strict=True
+                schema.positions(frame), sample[chosen].T, values.T, strict=True
             )
         ]
         return cls(values, cells)
@@ -62,17 +62,9 @@ class Background(Stored):
             at: np.full(len(self.values), "", object) for at, column in features if column.role == "text"
         }
         source = pd.DataFrame(self.cells, [column.name for column in schema.features], dtype=object).T
-        return Table(Matrix(self.values, schema.categorical, dates, texts), source)
-
-
-def feature_positions(schema: Schema, frame: pd.DataFrame) -> list[int]:
-    """Where the schema finds each of its features in a frame."""
-    names, wanted = frame.columns.tolist(), [column.name for column in schema.features]
-    if names == wanted:
-        return list(range(len(names)))
-    if are_positions(names) or (schema.positional and not any(str(name).isdigit() for name in names)):
-        names = schema.names_by_position(len(names))
-    return locate(wanted, names)
+        return Table(
+            Matrix(self.values, schema.categorical, dates, texts), source.reindex(columns=schema.names)
+        )
 
 
 def _plain(cell: Any, value: float) -> Any:

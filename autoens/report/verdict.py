@@ -21,7 +21,6 @@ MEANINGS = {
 
 class Comparison(NamedTuple):
     rival: str
-    word: str  # better, worse or level
     axis: Axis  # on which to draw the gain and its interval
 
 
@@ -29,11 +28,10 @@ def compare(outcome: Outcome) -> Comparison | None:
     baseline, gain = outcome.record.baseline, outcome.scores.gain
     if baseline is None or gain is None:
         return None
-    word = "better" if gain.low > 0 else "worse" if gain.high < 0 else "level"
     ends = np.abs([gain.low, gain.value, gain.high])
     reach = 1.05 * ends[np.isfinite(ends)].max(initial=0) or 1.0
     rival = baseline.member.candidate.kind.replace("lightgbm", "LightGBM")
-    return Comparison(rival, word, Axis.tight([-reach, reach]))
+    return Comparison(rival, Axis.tight([-reach, reach]))
 
 
 def plain_facts(judged: Judged) -> list[str]:

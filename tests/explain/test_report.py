@@ -89,6 +89,15 @@ def test_markup_in_long_names_stays_text(show, run, make_table):
     assert page.inner_text("#drivers").count("<img src=x.png") >= 2 and "\u202e" not in page.content()
 
 
+def test_rows_in_time_get_the_audit_and_a_second_estimate(show, run, make_table):
+    X, y = make_table("regression")
+    X["day"] = pd.date_range("2024-01-01", periods=len(X))
+    outcome = run(X, y + np.arange(len(X)), "baseline=null", "ensemble=stack")
+    page = show(outcome)
+    assert outcome.problem.findings[0].text in page.inner_text("#audit")
+    assert outcome.scores.others[0].setting in page.inner_text("#verdict")
+
+
 def test_a_hundred_classes_and_a_thousand_columns(show, run, outcomes, tmp_path):
     rng, quick = np.random.default_rng(0), ["budget.trials=1", "baseline=null", "validation.folds=2"]
     quick.append("learners=booster")

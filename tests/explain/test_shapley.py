@@ -1,6 +1,7 @@
 """Contributions, against their definition and against the tree engine's own."""
 
 from itertools import permutations
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -173,6 +174,19 @@ def test_importance_is_what_theory_gives(numbers, with_member, width):
     assert first.column == "x0" and first.importance / 2 < first.low < 2 * X.x0.var() < first.high
     assert len(table) == width and not table.importance[1:].fillna(0).any()
     assert (table.rows == 0).any() == (width == 600)
+
+
+def test_columns_without_names_are_mixed_by_position(run, with_member):
+    X = np.pad(np.random.default_rng(0).normal(size=(60, 2)), ((0, 0), (0, 1)), constant_values=np.nan)
+    model = with_member(run(X, X[:, 0], *QUICK).model, OfCells(lambda frame: frame.iloc[:, 1]))
+    assert explain(model, X[:5]).reason_1.tolist() == ["1"] * 5
+
+
+def test_the_example_in_the_docs():
+    page, names = (Path(__file__).parents[2] / "docs/explain.md").read_text(encoding="utf-8"), {}
+    example = page.split("```python")[1].split("```")[0]
+    exec(example.replace("seconds=10", "seconds=None, overrides=['budget.trials=1', 'baseline=null']"), names)
+    np.testing.assert_allclose(names["parts"].sum(axis=1), names["reasons"].prediction)
 
 
 def test_the_command_writes_each_row_in_order_and_no_formula(tmp_path, monkeypatch, make_table):
