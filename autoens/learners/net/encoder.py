@@ -15,7 +15,8 @@ import numpy as np
 from autoens.data.matrix import Matrix
 from autoens.storing import Stored
 
-_KNOTS = 48
+_FEWEST_KNOTS, _MOST_KNOTS, _ROWS_A_KNOT = 32, 512, 64
+_BLOCK_CELLS = 2**18  # transformed at a time
 _MOST_LEVELS = 4096  # of one column
 _FEWEST_ROWS = 2  # of a level with an embedding of its own
 _SAMPLE_ROWS = 50_000  # from which knots are taken
@@ -43,6 +44,7 @@ class NetEncoder(Stored):
     def fit(cls, matrix: Matrix) -> Self:
         X = matrix.values
         rows = np.random.default_rng(0).permutation(len(X))[:_SAMPLE_ROWS]
+        most_knots = min(max(len(X) // _ROWS_A_KNOT, _FEWEST_KNOTS), _MOST_KNOTS)
         numbers, scalings, keys, key_positions, sizes = [], [], [[-_FARTHEST]], [[0]], []
         for column in np.flatnonzero(~matrix.categorical):
             sample, has_blanks = X[rows, column].astype(np.float64), np.isnan(X[:, column]).any()
@@ -50,7 +52,7 @@ class NetEncoder(Stored):
             if len(values) == 0 or (np.ptp(values) == 0 and not has_blanks):
                 continue
             median, spread = np.median(values), _spread(values)
-            knots = _squash(_knots(values), median, spread)
+            knots = _squash(_knots(values, most_knots), median, spread)
             positions = np.arange(1, len(knots) + 1)
             keys.append(np.r_[-_FARTHEST, knots, _FARTHEST] + _shifts(len(numbers)))
             key_positions.append(np.pad(positions, 1, mode="edge"))
@@ -74,8 +76,14 @@ class NetEncoder(Stored):
         )
 
     def transform(self, matrix: Matrix) -> np.ndarray:
-        X, count = matrix.values, len(self.numbers)
-        positions = np.empty((len(X), len(self.sizes)), np.float32)
+        positions = np.empty((len(matrix), len(self.sizes)), np.float32)
+        block = _BLOCK_CELLS // (1 + len(self.sizes)) + 1
+        for start in range(0, len(matrix), block):
+            self._locate(matrix.values[start : start + block], positions[start : start + block])
+        return positions
+
+    def _locate(self, X: np.ndarray, positions: np.ndarray) -> None:
+        count = len(self.numbers)
         with np.errstate(over="ignore", invalid="ignore"):
             if count:
                 squashed = _squash(X[:, self.numbers], self.medians, self.spreads)
@@ -86,7 +94,6 @@ class NetEncoder(Stored):
                 cells = np.arange(len(self.categories)) + X[:, self.categories] * np.complex128(1j)
                 found = self.levels.searchsorted(cells.T, side="right").T - 1
                 positions[:, count:] = np.where(self.levels[found] == cells, self.level_positions[found], 0)
-        return positions
 
     def scaled_knots(self, place: int) -> np.ndarray:
         """A number's knots, in spreads from its median and smoothly clipped."""
@@ -108,13 +115,13 @@ def _spread(values: np.ndarray) -> float:
     return float((inner if np.ptp(inner) else values).std()) or 1.0
 
 
-def _knots(values: np.ndarray) -> np.ndarray:
+def _knots(values: np.ndarray, most: int) -> np.ndarray:
     """Quantiles, closer together in the tails. A value that fills most rows does not use them all up."""
     distinct, counts = np.unique(values, return_counts=True)
-    if len(distinct) <= _KNOTS:
+    if len(distinct) <= most:
         return distinct
     mass = np.sqrt(counts).cumsum()
-    shares = (1 - np.cos(np.linspace(0, np.pi, _KNOTS))) / 2
+    shares = (1 - np.cos(np.linspace(0, np.pi, most))) / 2
     return np.unique(distinct[mass.searchsorted(shares * mass[-1])])
 
 

@@ -44,7 +44,7 @@ class _Net(TableEstimator):
     category_decay: float = 1.1
     smoothing: float = 0.05
     rounds: int = ROUNDS
-    early_stopping_rounds: int | None = 4
+    early_stopping_rounds: int | None = 5
     random_state: Any = None
 
     boosted = True

@@ -17,6 +17,7 @@ ROUNDS = 16
 _ROUND_ENDS = (np.arange(1, ROUNDS + 1) / ROUNDS) ** 1.5
 
 _BURST_PRODUCTS = 4e8  # parameters times rows between two looks at the clock: some 20 ms
+_UPDATE_COST = 30  # of a parameter, in such products
 _WARM_UP = 0.05
 _USABLE_TIME = 0.95
 _SCORING_COST = 0.4  # of a held row, relative to a row that is trained on
@@ -88,7 +89,8 @@ class Trainer:
     def _burst(self, goal: float, stride: float) -> None:
         """The step size rises, then falls to nothing; dropout fades too, so that the last net is unbiased."""
         net, course = self._net, self._course
-        most = _BURST_PRODUCTS / (len(net.parameters) * len(net.batch))
+        dense = len(net.parameters) - net.scales_start
+        most = _BURST_PRODUCTS / (dense * len(net.batch) + _UPDATE_COST * len(net.parameters))
         count = math.ceil(min((goal - self._progress) / stride, most))
         points = np.minimum(self._progress + stride * (np.arange(count) + 0.5), 1)
         sizes = course.step_size * np.minimum(points / _WARM_UP, (1 - points) / (1 - _WARM_UP))

@@ -23,6 +23,7 @@ SOFTMAX, SQUARED, QUANTILE = range(3)
 _STRIP_ROWS = STRIP // SLOT
 _HIDDEN_GAIN, _FIRST_GAIN = 0.8, 1.2  # the spread of the first weights, in units of 1 / sqrt(inputs)
 _FIRST_RATE, _SCALE_RATE, _BIAS_RATE = 1.5, 1.5, 0.3
+_COARSE_KNOTS = 200  # a column with more has the rows to learn finer detail
 _SCALE_DECAY = 0.2  # of the weights' decay
 
 _SLOT = np.dtype([("column", "i8"), ("start", "i8"), ("stop", "i8"), ("carry", "f4")], align=True)
@@ -146,7 +147,8 @@ def _embeddings(
         count = round_up(design.embedding_size, SLOT) // SLOT
         if column < len(encoder.numbers):
             base = _line(encoder.scaled_knots(column), count * SLOT)
-            carry = np.exp(-1 / (design.smoothing * size)) if design.smoothing else 0.0
+            reach = design.smoothing * min(size, _COARSE_KNOTS)
+            carry = np.exp(-1 / reach) if reach else 0.0
         else:
             count += (size > 6) + (size > 64)
             base, carry = _scatter(size, count * SLOT, rng), 0.0

@@ -15,6 +15,6 @@ start:
   - {layers: [128, 128], duration: 1.0, step_size: 0.07, dropout: 0.05, weight_decay: 0.06, number_decay: 0.4,
      category_decay: 1.1, smoothing: 0.05, embedding_size: 4}
   # Wide and long, for many rows with little noise.
-  - {layers: [256, 256], duration: 2.5, weight_decay: 0.04}
+  - {layers: [256, 256], duration: 2.5, dropout: 0.1, weight_decay: 0.05, number_decay: 0.6}
   # Shallow and tightly held, for few or noisy rows.
-  - {layers: [256], weight_decay: 0.2, number_decay: 0.8, smoothing: 0.15}
+  - {layers: [256], duration: 0.8, weight_decay: 0.15, number_decay: 0.8, smoothing: 0.15}
