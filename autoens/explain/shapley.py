@@ -58,7 +58,7 @@ class Shapley:
         shares = np.array([np.bincount(steps.player, gains) for gains in (after - before) * steps.weight])
         contributions, pooled = np.take_along_axis(shares, players, axis=1), np.zeros(len(rows))
         if self._width > self._players:
-            contributions[players == self._players - 1], pooled = np.nan, shares[:, -1]
+            contributions[players == self._players - 1], pooled[:] = np.nan, shares[:, -1]
         return Shares(
             predictions, worth[:, -1], worth[:, -count - 1 : -1].mean(axis=1), contributions, pooled
         )

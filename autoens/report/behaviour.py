@@ -160,6 +160,7 @@ def _spread(judged: Judged) -> Chart:
     return Chart("Spread of errors", caption, x_axis, Axis.of_shares("Rows", shares.max()), marks)
 
 
-def _bulk(values: np.ndarray) -> np.ndarray:
+def _bulk(values: np.ndarray) -> tuple[float, float]:
     """The range of all but the wildest values, which would squeeze the others into a corner."""
-    return np.quantile(values, [0.002, 0.998], method="nearest")
+    low, high = np.quantile(values, [0.002, 0.998], method="nearest")
+    return low, high

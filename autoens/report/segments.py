@@ -86,7 +86,7 @@ def weakest_segments(judged: Judged, splits: Sequence[Split]) -> list[Segment]:
         if weak.any():
             found.append((at_least[weak].max(), split, np.where(weak, at_least, -np.inf).argmax()))
     found.sort(key=lambda each: -each[0])
-    segments = [_describe(judged, split, [code])[0] for _, split, code in found[:_WEAKEST]]
+    segments = [_describe(judged, split, [int(code)])[0] for _, split, code in found[:_WEAKEST]]
     return sorted(segments, key=lambda segment: -segment.error)
 
 

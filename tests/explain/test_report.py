@@ -10,9 +10,11 @@ import pytest
 from playwright.sync_api import sync_playwright
 from sklearn.metrics import confusion_matrix, precision_recall_curve
 
+from autoens.automl.alternatives import Alternative
 from autoens.data import Column
 from autoens.data.truth import Truth
 from autoens.deadline import Deadline
+from autoens.metrics import Estimate
 from autoens.report import FILES, write_report
 from autoens.report.behaviour import chart_behaviour
 from autoens.report.charts import Axis
@@ -89,13 +91,16 @@ def test_markup_in_long_names_stays_text(show, run, make_table):
     assert page.inner_text("#drivers").count("<img src=x.png") >= 2 and "\u202e" not in page.content()
 
 
-def test_rows_in_time_get_the_audit_and_a_second_estimate(show, run, make_table):
+def test_the_audit_a_second_estimate_and_a_stack_of_layers(show, run, make_table):
     X, y = make_table("regression")
     X["day"] = pd.date_range("2024-01-01", periods=len(X))
-    outcome = run(X, y + np.arange(len(X)), "baseline=null", "ensemble=stack")
-    page = show(outcome)
+    outcome = run(
+        X, y + np.arange(len(X)), "baseline=null", "ensemble=stack", "ensemble.layers=[[linear,tree],[mean]]"
+    )
+    later = Alternative("rows of a later 'day'", "validation.time='day'", Estimate(50, 40, 60), 5)
+    page = show(replace(outcome, scores=replace(outcome.scores, others=(later,))))
     assert outcome.problem.findings[0].text in page.inner_text("#audit")
-    assert outcome.scores.others[0].setting in page.inner_text("#verdict")
+    assert later.setting in page.inner_text("#verdict") and "linear, tree" in page.inner_text(".flow")
 
 
 def test_a_hundred_classes_and_a_thousand_columns(show, run, outcomes, tmp_path):

@@ -50,6 +50,7 @@ def numbers(run):
     return make
 
 
+@pytest.mark.filterwarnings("ignore:Drift")
 def test_few_columns_get_the_values_of_the_definition(outcomes, make_table):
     model, (X, _) = outcomes["binary"].model, make_table(rows=3, seed=1)
     background = model.background.table(model.schema).source
