@@ -15,10 +15,11 @@ from autoens.features.terms import Levels, Ramps
 from autoens.learners.constraints import POSITIVE
 from autoens.learners.descent import softmax
 from autoens.learners.estimator import Classifier, Regressor, TableEstimator, centre_and_spread
-from autoens.learners.penalised import MOST_DENSE, Design, PenalisedFit
+from autoens.learners.penalised import Design, PenalisedFit
 from autoens.learners.registry import register
 
-_SOLIDARITY = {"per_column": 1.0, "shared": 1e6, "fixed": None}
+_SOLIDARITY = {"per_column": 4.0, "shared": 1e6, "fixed": None}
+_MOST_DENSE = 1024  # columns whose correlations the fit takes into account: that costs the cube
 _INTERCEPT, _NUMBER, _LEVEL, _RAMP = range(4)  # the families of penalties
 
 
@@ -41,8 +42,8 @@ class _Linear(TableEstimator):
         centres = np.append(np.float32(0), truth.shares.astype(np.float32) @ dense[:, 1:])
         dense -= centres
         rest = levels.one_hot(table.view(levels))[:, rare]
-        if dense.shape[1] > MOST_DENSE:
-            dense, wide = np.hsplit(dense, [MOST_DENSE])
+        if dense.shape[1] > _MOST_DENSE:
+            dense, wide = np.hsplit(dense, [_MOST_DENSE])
             rest = sparse.hstack([sparse.csr_array(wide), rest], format="csr") if len(rare) else wide
         design = Design(dense, rest, *self._groups(levels.sources[rare]))
         solidarity = _SOLIDARITY[self.penalty]

@@ -16,11 +16,11 @@ from autoens.deadline import Deadline
 from autoens.learners.cholesky import inverse_root
 from autoens.learners.descent import descend, softmax_loss
 
-MOST_DENSE = 1024  # columns whose curvature is known in full; for the others, only the diagonal is
 _MOST_CURVATURES = 2_000_000  # cells, beyond which all classes share one matrix
 _ROUNDS = 8
 _SETTLED = 0.25  # change in log penalties, weighted by their degrees of freedom
 _FREE = 1e-2  # the intercept's penalty
+_FIRST_PENALTY = 30.0
 _PENALTIES = 1e-4, 1e7
 _BLOCK_ROWS = 4096
 
@@ -29,7 +29,7 @@ class Design(NamedTuple):
     """The first dense column is the intercept, alone in group and family 0."""
 
     dense: np.ndarray
-    rest: sparse.csr_array | np.ndarray
+    rest: sparse.csr_array | np.ndarray  # columns of which only their own curvature is measured
     groups: np.ndarray  # for each column; those of a group share a penalty
     families: np.ndarray  # for each group; the penalties of a family are drawn to each other
 
@@ -50,7 +50,9 @@ class PenalisedFit:
     def run(self, deadline: Deadline) -> tuple[np.ndarray, bool]:
         """Coefficients as outputs by columns, and whether the deadline cut them short."""
         self._weights = self.truth.weight_or_ones.astype(np.float32)
-        penalties = np.full(len(self.design.families), self.l2 if self.solidarity is None else 10.0)
+        penalties = np.full(
+            len(self.design.families), self.l2 if self.solidarity is None else _FIRST_PENALTY, float
+        )
         penalties[0] = _FREE
         coefficients, curvature = np.zeros((self.outputs, len(self.design.groups))), None
         coefficients[:, 0] = self._intercepts()

@@ -67,6 +67,8 @@ class _Kernel(TableEstimator):
         metric = search.run(steps, Deadline(_METRIC_PART * before, deadline))
         size = self._affordable_size(len(train), metric.steps, before, deadline.remaining())
         self.projection_, self.ridge_ = metric.projection, metric.ridge * self.ridge
+        if size < self.expert_rows:
+            train, sample = train[: _rows_for(size)], sample.take(slice(_rows_for(size)))
         sample = sample._replace(X=project(sample.X, self.projection_).astype(np.float32))
         self.experts_, left_out, hurried = Experts.fit(sample, self.kernel, self.ridge_, size, deadline)
         self.stopped_by_deadline_ = hurried or metric.steps < steps or size < self.expert_rows
@@ -90,8 +92,13 @@ class _Kernel(TableEstimator):
         return self.experts_.predict(project(table.view(self.scaler_), self.projection_))
 
 
+def _rows_for(size: int) -> int:
+    """The rows that hurried experts take: very many small ones cost more than they give."""
+    return max(size, size**2 // 25)
+
+
 def _cost_in_steps(rows: int, size: int) -> float:
-    count, size = plan_experts(rows, size)
+    count, size = plan_experts(min(rows, _rows_for(size)), size)
     batches = size / BATCH_ROWS
     return count * (0.15 * batches**2 + 0.08 * batches**3)
 

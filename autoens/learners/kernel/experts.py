@@ -47,13 +47,15 @@ class Experts(Stored):
         queries, keys = as_queries(points), as_keys(centres)
         homes = _nearest(queries, keys)
         to_home = np.vecdot(queries, keys.T[homes])
+        own_first = np.arange(-len(points), 0)  # where a region is too large, its first rows are a sample
         left_out, fits, hurried = np.full(sample.targets.shape, np.nan), [], False
         for expert, key in enumerate(keys.T):
             hurried = hurried or (size > FEWEST_ROWS and deadline.expired())
             to_centre = queries @ key
             outside = np.sqrt(to_centre.clip(0)) - np.sqrt(to_home.clip(0))
-            rows = np.argsort(np.where(homes == expert, 0, outside), kind="stable")
-            rows = rows[: FEWEST_ROWS if hurried else size].astype(np.int32)
+            taken = FEWEST_ROWS if hurried else size
+            rows = np.argpartition(np.where(homes == expert, own_first, outside), taken - 1)
+            rows = np.sort(rows[:taken]).astype(np.int32)
             coefficients, mean, predicted = _solve(sample.take(rows), kernel, ridge)
             own = homes[rows] == expert
             left_out[rows[own]] = predicted[own]

@@ -17,7 +17,7 @@ class Sample(NamedTuple):
     targets: np.ndarray  # [row, output]
     weights: np.ndarray  # with a mean of one
 
-    def take(self, rows: np.ndarray) -> "Sample":
+    def take(self, rows: np.ndarray | slice) -> "Sample":
         return Sample(self.X[rows], self.targets[rows], self.weights[rows])
 
 

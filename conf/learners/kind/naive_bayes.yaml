@@ -6,4 +6,4 @@ search:
   alpha: {low: 0.1, high: 10.0, log: true}  # rows added to each level
   temperature: {low: 1.0, high: 20.0, log: true}  # divides the evidence
 start:
-  - {var_smoothing: 0.03, alpha: 1.0, temperature: 3.0}
+  - {var_smoothing: 0.1, alpha: 1.0, temperature: 5.0}
