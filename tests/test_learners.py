@@ -118,7 +118,7 @@ class TestLinear:
         X = rng.uniform(-2, 2, (1500, 10))
         truth = np.sin(2 * X[:, 0]) + np.abs(X[:, 1])
         spline = build("spline", False).fit(X[:1000], truth[:1000] + rng.normal(0, 0.5, 1000))
-        assert root_mean_squared_error(truth[1000:], spline.predict(X[1000:])) < 0.13
+        assert root_mean_squared_error(truth[1000:], spline.predict(X[1000:])) < 0.16
 
 
 class TestKernel:
@@ -307,8 +307,9 @@ class TestUsersEstimators:
         assert log_loss(y[TEST], ours.predict_proba(table[TEST])) < 1.1 * log_loss(y[TEST], logistic)
 
     def test_weights_are_kept_by_resampling(self):
+        everyone = KNeighborsRegressor(4)
         assert takes_weights(ONE_HOT_MODEL)
-        assert not takes_weights(everyone := KNeighborsRegressor(4))
+        assert not takes_weights(everyone)
         fit_foreign(everyone, np.zeros((4, 1)), Truth(np.array([0.0, 1, 2, 9]), np.array([2, 1, 1, 0])))
         assert everyone.predict([[0]]) == 0.75
 

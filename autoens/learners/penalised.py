@@ -18,7 +18,8 @@ from autoens.learners.descent import descend, softmax_loss
 
 _MOST_CURVATURES = 2_000_000  # cells, beyond which all classes share one matrix
 _ROUNDS = 8
-_SETTLED = 0.25  # change in log penalties, weighted by their degrees of freedom
+_SETTLED = 0.15  # change in log penalties, weighted by their degrees of freedom
+_EAGERNESS = 1.6  # the fixed point creeps where the evidence is weak; below 2, longer steps still converge
 _FREE = 1e-2  # the intercept's penalty
 _FIRST_PENALTY = 30.0
 _PENALTIES = 1e-4, 1e7
@@ -154,7 +155,8 @@ class PenalisedFit:
             freedom = np.bincount(groups, used) * max(1, self.outputs - 1) + 1e-9
             sizes = np.bincount(groups, np.square(coefficients).sum(axis=0)) / noise + 1e-12
             shared = (np.bincount(families, sizes) / np.bincount(families, freedom).clip(1e-9))[families]
-            penalties = ((freedom + self.solidarity) / (sizes + self.solidarity * shared)).clip(*_PENALTIES)
+            wanted = (freedom + self.solidarity) / (sizes + self.solidarity * shared)
+            penalties = (penalties * (wanted / penalties) ** _EAGERNESS).clip(*_PENALTIES)
             penalties[0] = _FREE
         return penalties, float(np.average(np.abs(np.log(penalties / before)), weights=freedom))
 
