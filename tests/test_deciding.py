@@ -8,7 +8,9 @@ import pandas as pd
 import pytest
 from scipy.special import expit, softmax
 from sklearn import metrics
+from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import train_test_split
 
 from autoens import AutoEnsembleClassifier, AutoEnsembleRegressor, load, save
 from autoens.automl.deciding import finish_model, scorable_out_of_fold
@@ -75,6 +77,20 @@ def test_calibration_is_kept_only_where_it_helps(settings):
     assert metrics.log_loss(problem.data.validated_truth.y, judged) < metrics.log_loss(y, timid) - 0.03
     off = replace(settings, decision=replace(settings.decision, calibrate=False))
     assert finish(y, timid, off)[1].calibration is None
+
+
+def test_the_mean_of_folds_is_sharpened_where_noise_is_low():
+    X, y = load_digits(return_X_y=True)
+    X, X_new, y, y_new = train_test_split(X, y, train_size=500, random_state=0)
+    overrides = [*QUICK, "learners.booster=null", "learners.extra_trees={}"]
+    model = AutoEnsembleClassifier(None, trials=1, overrides=overrides).fit(X, y).model_
+    raw = replace(model, calibration=None).predict_proba(X_new)
+    assert metrics.log_loss(y_new, model.predict_proba(X_new)) < 0.7 * metrics.log_loss(y_new, raw)
+    np.testing.assert_array_equal(model.predict(X_new), raw.argmax(axis=1))
+    codes = np.arange(100) % 2
+    sure, unsure = (both(np.where(codes, right, 1 - right)) for right in (0.99, 0.6))
+    assert Calibration().for_mean_of_folds(sure, Truth(codes)).power > 1.1
+    assert Calibration().for_mean_of_folds(unsure, Truth(codes)) == Calibration()
 
 
 @pytest.mark.parametrize("positive", [0, 1])

@@ -58,7 +58,9 @@ def finish_model(
         return replace(model, intervals=intervals), predictions
     if settings.decision.calibrate:
         calibration, predictions = _calibrate(predictions, data, listener)
-        model = replace(model, calibration=calibration)
+        if not settings.collapse and any(len(member.estimators) > 1 for member in members):
+            calibration = calibration.for_mean_of_folds(predictions, data.validated_truth)
+        model = replace(model, calibration=None if calibration == Calibration() else calibration)
     return replace(model, rule=_choose_rule(problem, predictions, settings, listener)), predictions
 
 
@@ -86,14 +88,14 @@ def _parts(data: Dataset, count: int) -> np.ndarray:
     return folds if np.ptp(folds) else np.arange(count) % 5
 
 
-def _calibrate(proba: np.ndarray, data: Dataset, listener: Listener) -> tuple[Calibration | None, np.ndarray]:
+def _calibrate(proba: np.ndarray, data: Dataset, listener: Listener) -> tuple[Calibration, np.ndarray]:
     truth, folds, nested = data.validated_truth, _parts(data, len(proba)), np.empty(proba.shape)
     for fold in np.unique(folds):
         held = folds == fold
         nested[held] = Calibration.fit(proba[~held], truth[~held])(proba[held])
     before, after = (LOG(truth.y, each, truth.weight) for each in (proba, nested))
     if not after < before:
-        return None, proba
+        return Calibration(), proba
     listener(
         Note(f"Calibrated the probabilities: log loss {before:.5g} to {after:.5g} (decision.calibrate).")
     )
