@@ -60,6 +60,16 @@ def test_the_gain_is_paired():
     assert scorer.gain(better, worse[:600]).low > 0
 
 
+def test_only_a_choice_among_equals_flatters():
+    rng = np.random.default_rng(0)
+    y = rng.integers(0, 2, 300)
+    scorer, guesses = Scorer(dataset(y, y), AUC, 0), rng.uniform(0.3, 0.7, (30, 300))
+    equals = [np.column_stack([1 - guess, guess]) for guess in guesses]
+    winner = 0.9 * np.eye(2)[scorer.data.validated_truth.y] + 0.05
+    assert scorer.flattery(equals) > 0.01
+    assert scorer.flattery([*equals, winner]) == scorer.flattery(equals[:1]) == 0
+
+
 def test_copied_rows_with_coin_flip_labels_score_as_chance(kernels):
     def estimate(seed):
         rng = np.random.default_rng(seed)

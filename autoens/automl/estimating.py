@@ -22,6 +22,7 @@ class Scores:
     baseline_caveat: str = ""  # what the clock cost the baseline
     question: str = "new rows"  # on which the estimate is expected
     others: tuple[Alternative, ...] = ()
+    correction: float = 0.0  # for the choice among candidates: the estimate less the out-of-fold score
 
     @property
     def verdict(self) -> str | None:
@@ -35,6 +36,7 @@ class Scores:
             "metric": self.metric,
             "estimate": self.estimate.value,
             "interval": [self.estimate.low, self.estimate.high],
+            "selection_correction": self.correction,
             "question": self.question,
             "other_estimates": [other.to_json() for other in self.others],
             "baseline": self.baseline,
@@ -54,13 +56,16 @@ def estimate_scores(
     others: tuple[Alternative, ...] = (),
 ) -> Scores:
     scorer, baseline = Scorer(problem.data, problem.metric, seed), record.baseline
+    flattery = scorer.flattery([finalist.predictions for finalist in record.finalists])
+    correction = problem.metric.error(flattery)
     return Scores(
         problem.metric.name,
-        scorer.estimate(predictions),
+        scorer.estimate(predictions).corrected(correction, problem.metric.bounds),
         baseline.trial.score if baseline else None,
-        scorer.gain(predictions, baseline.predictions) if baseline else None,
+        scorer.gain(predictions, baseline.predictions).corrected(-flattery) if baseline else None,
         test,
         baseline.trial.detail if baseline else "",
         problem.validation.question.text,
         others,
+        correction,
     )

@@ -1,12 +1,15 @@
-"""Intervals for scores of out-of-fold predictions."""
+"""How far a score of out-of-fold predictions may be off: by chance, and by the choice among candidates."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from autoens.data.folds import deal
+from autoens.deadline import Deadline
+from autoens.ensemble.blend import Blend
 from autoens.ensemble.dataset import Dataset
 from autoens.metrics import Estimate, Metric
 from autoens.metrics.interval import Bounds, Statistic, batch_means, jackknife
@@ -14,6 +17,8 @@ from autoens.metrics.interval import Bounds, Statistic, batch_means, jackknife
 _PARTS = 20
 _LARGE = 50_000  # predictions, from which each part can be scored alone
 _FEWEST_POSITIVES = 10 * _PARTS
+_BLEND_ROUNDS = 10
+_LASTING_SHARE = 0.5  # of a blend's flattery; up to all of it lasts on noise, and none on a clear signal
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,32 @@ class Scorer:
 
         return self._interval(difference, baseline, (-math.inf, math.inf))
 
+    def flattery(self, candidates: Sequence[np.ndarray]) -> float:
+        """How much a choice among candidates still flatters, though no fold had a say in its own.
+
+        A chance pattern in the table shows in every fold, so the other folds favour whichever candidate
+        found it. That part cannot be seen, but it goes with the part that can: what a blend loses when each
+        fold is taken out of its choice. It fades as one over the rows, so a large table is spared the work.
+        """
+        truth, folds = self.data.validated_truth, self.data.validated_fold
+        if len(candidates) < 2 or not self._mutual or candidates[0].size >= _LARGE or not folds.any():
+            return 0.0
+
+        def blend(fitted: np.ndarray, scored: np.ndarray) -> np.ndarray:
+            given = [each[fitted] for each in candidates]
+            chosen = Blend.fit(given, truth[fitted], self.metric.loss, Deadline(), rounds=_BLEND_ROUNDS)
+            return chosen([each[scored] for each in candidates])
+
+        every = np.ones(len(truth), dtype=bool)
+        nested = np.concatenate([blend(folds != fold, folds == fold) for fold in np.unique(folds)])
+        lost = self.metric.error(self._score(nested, every) - self._score(blend(every, every), every))
+        return _LASTING_SHARE * lost if lost > 0 else 0.0
+
+    @property
+    def _mutual(self) -> bool:
+        """Whether the folds train on each other's rows."""
+        return self.data.table.structure.times is None and len(self.data.folds) > 1
+
     def _score(self, predictions: np.ndarray, mask: np.ndarray) -> float:
         rows = np.flatnonzero(mask)
         truth = self.data.validated_truth[rows]
@@ -49,9 +80,9 @@ class Scorer:
             ranks = np.argsort(np.argsort(structure.times, kind="stable"))
             parts = ranks * _PARTS // len(rows)
         # Where row A trains B's model and B trains A's, a chance likeness of the two counts twice. That can
-        # double the variance, and does where there is nothing to learn (Bengio and Grandvalet, 2004).
-        mutual = structure.times is None and len(self.data.folds) > 1
+        # double the variance, and does where there is nothing to learn.
+        inflation = 2.0 if self._mutual else 1.0
         counts = np.bincount(strata)
         even = np.bincount(parts).min() > len(rows) / _PARTS / 2
         large = predictions.size >= _LARGE and even and (len(counts) > 2 or counts.min() >= _FEWEST_POSITIVES)
-        return (batch_means if large else jackknife)(statistic, parts, bounds, 2.0 if mutual else 1.0)
+        return (batch_means if large else jackknife)(statistic, parts, bounds, inflation)

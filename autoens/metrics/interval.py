@@ -16,6 +16,11 @@ class Estimate:
     low: float
     high: float
 
+    def corrected(self, by: float, bounds: Bounds = (-np.inf, np.inf)) -> "Estimate":
+        """For a bias that is known only roughly: the interval allows for none of it, and for double."""
+        moved = self.value + by, self.low + min(0, 2 * by), self.high + max(0, 2 * by)
+        return Estimate(*np.clip(moved, *bounds).tolist())
+
 
 def jackknife(statistic: Statistic, parts: np.ndarray, bounds: Bounds, inflation: float = 1.0) -> Estimate:
     """Leave out each part in turn. `inflation` multiplies the variance, for rows that are not independent.
