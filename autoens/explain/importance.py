@@ -21,7 +21,7 @@ _MOST_ROWS = 4000
 _ROWS_WANTED = 100  # for each column; with less time, fewer columns are measured
 _FEWEST_ROWS = 10  # in a batch
 _FEWEST_COLUMNS = 16
-_PROBE_ROWS = 256
+_PROBE_ROWS = 16, 64, 256  # rising, so that a very slow model shows itself cheaply
 _PROBE_CELLS = 100_000
 _BATCHES = 5
 
@@ -69,14 +69,16 @@ def measure_importance(holdouts: Sequence[Holdout], loss: Loss, deadline: Deadli
 
 
 def _affordable(holdout: Holdout, deadline: Deadline, rng: np.random.Generator) -> int:
-    """How many mixed rows there is time to predict."""
-    if deadline.expired():
-        return 0
-    width, started = len(holdout.model.schema.features), time.perf_counter()
-    rows = np.arange(min(_PROBE_ROWS, _PROBE_CELLS // width + 1)) % len(holdout.examples)
-    holdout.shuffled(rows, np.empty((0, width), bool), rng)
-    pace = len(rows) / (time.perf_counter() - started)
-    return int(min(_MOST_MIXED, _MOST_CELLS / width, pace * deadline.remaining()))
+    """How many mixed rows there is time to predict, or 0 if they are too few to be of use."""
+    width, pace = len(holdout.model.schema.features), 0.0
+    for count in np.minimum(_PROBE_ROWS, _PROBE_CELLS // width + 1):
+        if pace and count / pace > deadline.remaining():
+            break
+        started = time.perf_counter()
+        holdout.shuffled(np.arange(count) % len(holdout.examples), np.empty((0, width), bool), rng)
+        pace = max(pace, count / (time.perf_counter() - started))
+    affordable = int(min(_MOST_MIXED, _MOST_CELLS / width, pace * deadline.remaining()))
+    return affordable if affordable >= _FEWEST_ROWS * min(width, _FEWEST_COLUMNS) else 0
 
 
 def _strongest(

@@ -40,11 +40,12 @@ def page():
 
 
 @pytest.fixture
-def show(page, tmp_path):
+def show(page, tmp_path, monkeypatch):
     """Opens a run's report, and checks what must hold for any."""
+    monkeypatch.setattr("autoens.report.page._MOST_SECONDS", None)  # the same figures on a busy machine
 
     def show(outcome):
-        assert write_report(outcome, tmp_path, Deadline(0.5)) == []
+        assert write_report(outcome, tmp_path, Deadline()) == []
         address, requests = (tmp_path / "report.html").as_uri(), []
         page.on("request", lambda request: requests.append(request.url))
         page.goto(address)
@@ -111,8 +112,8 @@ def test_a_hundred_classes_and_a_thousand_columns(show, run, outcomes, tmp_path)
     assert "All 100 classes" in show(run(X, pd.Series(y).map("class {}".format), *quick)).inner_text(
         "#confusion"
     )
-    X = pd.DataFrame(rng.normal(size=(200, 1000))).add_prefix("x")
-    page = show(run(X, X.x777 + X.x5 / 2, *quick))
+    X = pd.DataFrame(rng.normal(size=(80, 1000))).add_prefix("x")
+    page = show(run(X, X.x777 + X.x5 / 2 + rng.normal(size=80) / 2, *quick))
     assert page.locator("#drivers > .ranking bdi").all_inner_texts()[0] == "x777"
     assert len(pd.read_csv(tmp_path / "importance.csv")) == 1000
 

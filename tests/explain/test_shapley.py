@@ -1,5 +1,6 @@
 """Contributions, against their definition and against the tree engine's own."""
 
+import time
 from itertools import permutations
 from pathlib import Path
 
@@ -175,6 +176,19 @@ def test_importance_is_what_theory_gives(numbers, with_member, width):
     assert first.column == "x0" and first.importance / 2 < first.low < 2 * X.x0.var() < first.high
     assert len(table) == width and not table.importance[1:].fillna(0).any()
     assert (table.rows == 0).any() == (width == 600)
+
+
+def test_a_model_too_slow_for_the_deadline_is_hardly_asked(numbers, with_member):
+    _, outcome = numbers(5)
+    asked = []
+
+    def slow(matrix):
+        asked.append(len(matrix))
+        time.sleep(0.01 * len(matrix))
+        return matrix.values[:, 0]
+
+    holdout = Holdout(with_member(outcome.model, OfMatrix(slow)), outcome.problem.data.examples)
+    assert not measure_importance([holdout], SQUARED, Deadline(0.3)).rows.any() and sum(asked) < 30
 
 
 def test_columns_without_names_are_mixed_by_position(run, with_member):
