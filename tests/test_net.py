@@ -137,6 +137,12 @@ def test_it_stops_early_on_noise_and_keeps_the_best_round(fit):
         model.keep_rounds(2).keep_rounds(3)
 
 
+def test_given_no_held_rows_it_holds_some_out_rather_than_learn_noise(fit):
+    y = np.random.default_rng(0).integers(0, 2, 803)
+    model, held = fit(NetClassifier, y, held=False)
+    assert log_loss(y[HELD], model.predict_proba(held)) < 1.03 * np.log(2)
+
+
 def test_a_refit_stops_where_the_fold_did(fit):
     model, held = fit()
     again, _ = fit(held=False, **model.refit_params(7))
@@ -166,7 +172,9 @@ def test_with_no_time_it_predicts_the_mean(fit, amounts):
 
 def test_weights_decide_between_rows_that_disagree():
     X, y = np.tile([[0.0], [1.0]], (200, 1)), np.repeat([0, 1], 200)
-    model = NetClassifier(layers=[16], random_state=0).fit(X, y, np.where(y == 1, 3e9, 1e9))
+    model = NetClassifier(layers=[16], early_stopping_rounds=None, random_state=0).fit(
+        X, y, np.where(y == 1, 3e9, 1e9)
+    )
     np.testing.assert_allclose(model.predict_proba(X[:2])[:, 1], 0.75, atol=0.03)
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
-from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -18,13 +17,14 @@ from autoens.features import Examples, Table
 from autoens.learners.constraints import COUNT, NOT_NEGATIVE, POSITIVE, SEED, WHOLE
 from autoens.learners.estimator import Classifier, Regressor, TableEstimator, centre_and_spread
 from autoens.learners.net.encoder import NetEncoder
-from autoens.learners.net.kernels import score
+from autoens.learners.net.kernels import are_compiled
 from autoens.learners.net.matrices import TILE_ROWS
 from autoens.learners.net.training import ROUNDS, Course, Trainer
 from autoens.learners.net.workspace import QUANTILE, SOFTMAX, SQUARED, Design, Loss, Rows, new_workspace
 
 _AUTO = StrOptions({"auto"})
 _USUAL_EPOCH_STEPS = 50  # at which decays are as given; with fewer rows they are stronger
+_FEWEST_ROWS_TO_SPLIT = 80
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -99,6 +99,9 @@ class _Net(TableEstimator):
         return loss
 
     def _fit(self, train: Examples, held: Examples | None, deadline: Deadline) -> None:
+        if held is None and self.early_stopping_rounds and len(train) >= _FEWEST_ROWS_TO_SPLIT:
+            fold = train.folds(8, seed=0)[-1]  # on noisy rows, the end of the schedule is far past the best
+            train, held = train[fold.train], train[fold.valid]
         self.encoder_ = train.table.encoder(NetEncoder)
         loss, prior = self._learn_loss(train.truth)
         rows = self._rows(train)
@@ -107,11 +110,8 @@ class _Net(TableEstimator):
         net = new_workspace(self.encoder_, design, prior, np.random.default_rng(course.seed))
         trainer = Trainer(net, rows, held_rows, loss, course)
         rounds, networks, losses = zip(*trainer.run([*self.layers, loss.outputs], deadline), strict=True)
-        self.stopped_by_deadline_, self.epochs_, self.scored_rounds_ = (
-            trainer.hurried,
-            trainer.epochs,
-            list(rounds),
-        )
+        self.stopped_by_deadline_, self.epochs_ = trainer.hurried, trainer.epochs
+        self.scored_rounds_ = list(rounds)
         self.validation_losses_ = np.array([] if held is None else list(map(self._in_target_units, losses)))
         self._networks = dict(enumerate(networks, start=1))
         self.n_iter_ = rounds[np.argmin(losses)] if self.early_stopping_rounds else self.rounds
@@ -144,11 +144,8 @@ class _Net(TableEstimator):
         )
 
     def _rows(self, examples: Examples) -> Rows:
-        positions, y, weights = (
-            examples.table.view(self.encoder_),
-            examples.truth.y,
-            examples.truth.weight_or_ones,
-        )
+        positions = examples.table.view(self.encoder_)
+        y, weights = examples.truth.y, examples.truth.weight_or_ones
         if not (counted := weights > 0).all():
             positions, y, weights = positions[counted], y[counted], weights[counted]
         return Rows(
@@ -211,7 +208,7 @@ class NetRegressor(Regressor, _Net):
 
 def compile_net(on_compile: Callable[[], object] = lambda: None) -> None:
     """Load the kernels that train a net, calling `on_compile` first if they have yet to be compiled."""
-    if not score.signatures and not any(Path(score.stats.cache_path or "").glob("kernels.score-*.nbc")):
+    if not are_compiled():
         on_compile()
     X = np.arange(8.0).reshape(4, 2)
     NetRegressor(layers=[], epochs=1, rounds=1, random_state=0).fit(X, X[:, 0])

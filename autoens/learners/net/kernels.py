@@ -1,6 +1,9 @@
 """What Python calls: many steps of AdamW at a time, and the loss on held rows."""
 
-from typing import NamedTuple
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +19,19 @@ _MOMENTUM, _STEADINESS = 0.9, 0.95  # Adam's two betas
 _RECENCY = 10  # the average is mostly that of the last tenth of the steps so far
 _NEGLIGIBLE = 1e-16  # keeps the optimiser's state from fading into denormal numbers
 
+_SOURCE = b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py")))
+_VERSION = hashlib.sha256(_SOURCE).hexdigest()[:16]
+
+
+def _versioned_kernel(function: Callable[..., Any]) -> Any:
+    """numba names its cache files for the function, and misses an edit to a callee in another file."""
+    function.__qualname__ += f"_{_VERSION}"
+    return kernel(function)
+
+
+def are_compiled() -> bool:
+    return bool(score.signatures) or any(Path(score.stats.cache_path or "").glob(f"*score_{_VERSION}*.nbc"))
+
 
 class Steps(NamedTuple):
     seed: int
@@ -24,7 +40,7 @@ class Steps(NamedTuple):
     dropouts: np.ndarray
 
 
-@kernel
+@_versioned_kernel
 def descend(workspace: Workspace, rows: Rows, order: np.ndarray, loss: Loss, steps: Steps) -> None:
     """`order` holds each row's number, and is shuffled as it is used."""
     net = by_reference(workspace)
@@ -40,7 +56,7 @@ def descend(workspace: Workspace, rows: Rows, order: np.ndarray, loss: Loss, ste
         _update(net, step + 1, size)
 
 
-@kernel
+@_versioned_kernel
 def score(workspace: Workspace, rows: Rows, loss: Loss) -> float:
     """The summed loss of the averaged parameters, whose embeddings are left in `table`."""
     net, total = by_reference(workspace), 0.0
