@@ -45,15 +45,17 @@ class NetEncoder(Stored):
         X = matrix.values
         rows = np.random.default_rng(0).permutation(len(X))[:_SAMPLE_ROWS]
         most_knots = min(max(len(X) // _ROWS_A_KNOT, _FEWEST_KNOTS), _MOST_KNOTS)
-        numbers, scalings, keys, key_positions, sizes = [], [], [[-_FARTHEST]], [[0]], []
-        for column in np.flatnonzero(~matrix.categorical):
+        numbers: list[int] = []
+        keys, key_positions = [np.array([-_FARTHEST])], [np.zeros(1)]  # so that neither is ever empty
+        scalings, sizes = [], []
+        for column in np.flatnonzero(~matrix.categorical).tolist():
             sample, has_blanks = X[rows, column].astype(np.float64), np.isnan(X[:, column]).any()
             values = sample[np.isfinite(sample)].clip(-_LARGEST, _LARGEST)
             if len(values) == 0 or (np.ptp(values) == 0 and not has_blanks):
                 continue
             median, spread = np.median(values), _spread(values)
             knots = _squash(_knots(values, most_knots), median, spread)
-            positions = np.arange(1, len(knots) + 1)
+            positions = np.arange(1.0, len(knots) + 1)
             keys.append(np.r_[-_FARTHEST, knots, _FARTHEST] + _shifts(len(numbers)))
             key_positions.append(np.pad(positions, 1, mode="edge"))
             scalings.append((median, spread, 0 if has_blanks else np.interp(0, knots, positions)))
@@ -67,7 +69,7 @@ class NetEncoder(Stored):
             medians,
             spreads,
             np.concatenate(keys),
-            np.concatenate(key_positions, dtype=np.float64),
+            np.concatenate(key_positions),
             blank_positions,
             categories,
             np.concatenate([[-1 + 0j], *(place + each * 1j for place, each in enumerate(codes))]),

@@ -19,6 +19,7 @@ from autoens.learners.estimator import Classifier, Regressor, TableEstimator, ce
 from autoens.learners.net.encoder import NetEncoder
 from autoens.learners.net.kernels import are_compiled
 from autoens.learners.net.matrices import TILE_ROWS
+from autoens.learners.net.network import Network
 from autoens.learners.net.training import ROUNDS, Course, Trainer
 from autoens.learners.net.workspace import QUANTILE, SOFTMAX, SQUARED, Design, Loss, Rows, new_workspace
 
@@ -68,10 +69,11 @@ class _Net(TableEstimator):
 
     def keep_rounds(self, n_rounds: int) -> Self:
         """Predict with the net as it was after that round, and forget the others."""
-        kept = vars(self).get("_networks", {self.n_iter_: self.network_})
+        kept = vars(self).get("_networks") or {self.n_iter_: self.network_}  # a loaded model has one
         if n_rounds not in kept:
             raise ConfigError(f"n_rounds must be one of {list(kept)}; got {n_rounds}.")
-        self.network_, self.n_iter_ = kept[n_rounds], n_rounds
+        self.network_: Network = kept[n_rounds]
+        self.n_iter_: int = n_rounds
         self._networks = {n_rounds: self.network_}
         return self
 
