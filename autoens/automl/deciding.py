@@ -50,6 +50,7 @@ def finish_model(
         sketch=Sketch.of(values),
         verbatim=_verbatim_columns(problem, ids),
         recipe=recipe_of(settings),
+        n_jobs=settings.n_jobs,
     )
     if not problem.target.classes:
         intervals = Intervals.fit(predictions, data.validated_truth, settings.decision.coverage or _COVERAGE)

@@ -15,8 +15,6 @@ from autoens.config.data import DataSettings
 from autoens.config.settings import Settings
 from autoens.data import RawTable, Schema, read_chunks
 from autoens.errors import ConfigError, ModelError
-from autoens.execution import count_workers
-from autoens.execution.threads import open_threads
 from autoens.features import Table
 from autoens.model import Model, load
 from autoens.model.drift import Watch
@@ -32,7 +30,7 @@ def open_model(settings: Settings) -> Model:
     rule, coverage = given_rule(settings.decision, model.target), settings.decision.coverage
     if model.intervals and coverage:
         model = replace(model, intervals=replace(model.intervals, coverage=coverage))
-    return replace(model, ids=settings.data.id or model.ids, rule=rule or model.rule)
+    return replace(model, ids=settings.data.id or model.ids, rule=rule or model.rule, n_jobs=settings.n_jobs)
 
 
 def checked_output(settings: Settings) -> Path:
@@ -60,9 +58,7 @@ class Scoring:
 
     def __iter__(self) -> Iterator[tuple[pd.DataFrame, np.ndarray]]:
         """Each chunk's cells, and its predictions."""
-        with open_threads(count_workers(self._settings.n_jobs)) as workers:
-            for table in self.tables():
-                yield table.source, self._model.predict_table(table, workers.pool.map)
+        return ((table.source, self._model.predict_in_parallel(table)) for table in self.tables())
 
     def tables(self) -> Iterator[Table]:
         data, schema, watch = self._settings.data, self._model.schema, self._watch

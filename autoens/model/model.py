@@ -1,5 +1,7 @@
 """A fitted ensemble: from raw columns to predictions."""
 
+import math
+import threading
 import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
@@ -13,6 +15,8 @@ from autoens.data import Schema, Target, select
 from autoens.ensemble.combine import Combiner
 from autoens.ensemble.member import Member
 from autoens.errors import AutoensError, ConfigError
+from autoens.execution import count_workers
+from autoens.execution.threads import open_threads
 from autoens.features import Table
 from autoens.metrics import Estimate, Metric
 from autoens.model.background import Background
@@ -23,7 +27,10 @@ from autoens.model.rule import Rule
 from autoens.sketch import Sketch
 from autoens.storing import Stored
 
+Mapper = Callable[..., Iterable[np.ndarray]]
+
 _CHUNK_ROWS = 4096  # bounds the memory of views and members' predictions
+_THREAD_ROWS = 512  # that repay starting a thread
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,6 +50,7 @@ class Model(Stored):
     verbatim: tuple[str, ...] = ()  # columns whose text a reader that guesses at numbers would change
     recipe: dict[str, Any] = field(default_factory=dict)  # the settings that a refit repeats
     estimate: tuple[float, float, float] | None = None  # of the metric on new rows, and its interval
+    n_jobs: int = -1  # threads for a large batch; not stored, as it is the machine's and not the model's
 
     @property
     def classes_(self) -> np.ndarray:
@@ -89,14 +97,22 @@ class Model(Stored):
         """What `command=predict` would write for these rows."""
         return self.tabulate(table, self._predict_raw(table))
 
-    def predict_table(self, table: Table, mapper: Callable[..., Iterable[np.ndarray]] = map) -> np.ndarray:
+    def predict_table(self, table: Table, mapper: Mapper = map) -> np.ndarray:
         """Probabilities or amounts for rows that the schema has encoded. `mapper` may be a pool's `map`."""
         if len(table) == 0:
             return np.empty((0, len(self.target.classes)) if self.target.classes else 0)
         if len(table) <= _CHUNK_ROWS:
             return self._predict_chunk(table)
-        chunks = (table[start : start + _CHUNK_ROWS] for start in range(0, len(table), _CHUNK_ROWS))
-        return np.concatenate(list(mapper(self._predict_chunk, chunks)))
+        return self._predict_parts(table, math.ceil(len(table) / _CHUNK_ROWS), mapper)
+
+    def predict_in_parallel(self, table: Table) -> np.ndarray:
+        """Likewise, on threads of its own. A caller in another thread has a pool already, and gets none."""
+        if len(table) < 2 * _THREAD_ROWS or threading.current_thread() is not threading.main_thread():
+            return self.predict_table(table)
+        threads = min(count_workers(self.n_jobs), len(table) // _THREAD_ROWS)
+        with open_threads(threads) as workers:
+            waves = math.ceil(len(table) / threads / _CHUNK_ROWS)
+            return self._predict_parts(table, threads * waves, workers.pool.map)
 
     def decide(self, predictions: np.ndarray) -> np.ndarray:
         """Class codes, by the rule; amounts stay as they are."""
@@ -149,7 +165,12 @@ class Model(Stored):
             watch.add(matrix.values)
         for note in (*notes, *watch.counts(), *watch.alarms()):
             warnings.warn(note, stacklevel=3)
-        return self.predict_table(Table(matrix, table))
+        return self.predict_in_parallel(Table(matrix, table))
+
+    def _predict_parts(self, table: Table, count: int, mapper: Mapper) -> np.ndarray:
+        size = math.ceil(len(table) / count)
+        parts = (table[start : start + size] for start in range(0, len(table), size))
+        return np.concatenate(list(mapper(self._predict_chunk, parts)))
 
     def _predict_chunk(self, table: Table) -> np.ndarray:
         combined = self.combiner([member.predict(table) for member in self.members], table)
@@ -166,7 +187,8 @@ class Model(Stored):
         return f"Model({self.target.task} {self.target.name!r}, members={list(self.weights)})"
 
     def to_state(self) -> dict[str, Any]:
-        return super().to_state() | {"target": self.target.to_json(), "schema": self.schema.to_json()}
+        state = {name: value for name, value in super().to_state().items() if name != "n_jobs"}
+        return state | {"target": self.target.to_json(), "schema": self.schema.to_json()}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
