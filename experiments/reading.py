@@ -3,6 +3,7 @@
     python experiments/reading.py [--rows 100000 1000000] [--repeats 5]
 
 Every reading runs in a process of its own, so that its peak memory is its own. Imports are not timed.
+Both readers use every core that the process may.
 """
 
 import argparse

@@ -66,8 +66,8 @@ def plan_validation(rows: Labelled, schema: Schema, settings: Settings) -> Valid
     if wanted.column:
         parts = _read_parts(frame, wanted.column)
         folds = structure.predefined(rows.truth.strata, parts)
-        # Whatever the user's folds keep together, splits inside a fit keep together too.
-        structure = structure if grouped else Structure(_own_where_blank(parts))
+        # Whatever the user's folds keep together, splits inside a fit keep together too, given two to part.
+        structure = Structure(_own_where_blank(parts)) if len(folds) > 2 else structure
         summary = f"{counted(len(folds), 'fold')} from {wanted.column!r} (validation.column)"
     else:
         folds, summary = _split(structure, rows, settings)
@@ -111,9 +111,8 @@ def _split(structure: Structure, rows: Labelled, settings: Settings) -> tuple[li
 def _size(rows: Labelled, settings: Settings) -> Sizing:
     wanted, truth = settings.validation, rows.truth
     classes = int(truth.y.max()) + 1 if truth.classify else 0
-    sizing = choose_validation(
-        len(truth), rows.table.matrix.values.shape[1], classes, settings.budget.seconds
-    )
+    columns = rows.table.matrix.values.shape[1]
+    sizing = choose_validation(len(truth), columns, classes, settings.budget.seconds)
     if wanted.folds != "auto":
         sizing = Sizing(wanted.folds)
     if wanted.repeats != "auto":
@@ -126,10 +125,8 @@ def _other_questions(
 ) -> dict[Finding, Question]:
     """Repeated entities and an order in time that the folds ignore."""
     matrix, others = rows.table.matrix, {}
-    if (
-        owners is None
-        and (at := find_entity(schema.features, matrix, rows.truth.y, settings.seed)) is not None
-    ):
+    at = find_entity(schema.features, matrix, rows.truth.y, settings.seed) if owners is None else None
+    if at is not None:
         owner = schema.features[at].name
         codes = pd.factorize(matrix.texts.get(at, matrix.values[:, at]))[0]
         owners = _own_where_blank(np.where(np.isnan(matrix.values[:, at]), -1, codes))

@@ -36,6 +36,8 @@ class ValidationSettings:
     def __post_init__(self) -> None:
         if self.gap and self.time is None:
             raise ValueError("gap needs validation.time")
+        if self.column and self.named_group:
+            raise ValueError("cannot combine column and group")
         given = [name for name in ("holdout", "time", "column") if getattr(self, name) is not None]
         given += [name for name in ("folds", "repeats") if getattr(self, name) not in ("auto", 1)]
         if len(given) > 1 and set(given) not in (

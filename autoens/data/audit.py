@@ -34,7 +34,7 @@ def audit_columns(
     features: Sequence[Column], matrix: Matrix, truth: Truth, keep: Collection[str], seed: int
 ) -> list[Finding]:
     """The columns of a finding whose kind is in `LEFT_OUT` are to be left out. Those in `keep` never are."""
-    outcomes, findings = _outcomes(truth), []
+    outcomes, findings = _outcomes(truth), list[Finding]()
     for column, values in zip(features, matrix.values.T, strict=True):
         if column.name in keep or len(findings) == len(features) - 1:
             continue
@@ -108,4 +108,4 @@ def _strong_columns(features: Sequence[Column], matrix: Matrix, truth: Truth, se
         by_chance, bar = 2 * y.var(), _STRONG_FOR_AMOUNTS
     steps = np.diff(y[np.argsort(matrix.values[rows].T, axis=1, kind="stable")], axis=1)
     unlike = (steps != 0 if truth.classify else np.square(steps)).mean(axis=1)
-    return [features[at].name for at in np.flatnonzero(unlike <= (1 - bar) * by_chance)]
+    return [features[at].name for at in np.flatnonzero(unlike <= (1 - bar) * by_chance).tolist()]

@@ -23,6 +23,7 @@ _ENTITY_NAME = re.compile(
 _TIME_NAME = re.compile(r"\b(time|timestamp|date|period|year|quarter|month|week|day)\b")
 _BIRTH_NAME = re.compile(r"birth|born|\bdob\b|geburt|naissance|nacimiento")
 _SAMPLE_ROWS, _PAIRS, _MOST_CANDIDATES = 20_000, 300, 60
+_MOST_COMPARISONS = 10_000  # of a candidate with another column
 _FEWEST_ENTITIES, _FEWEST_TIMES = 20, 5
 _FEWEST_RETURNS = 0.05  # of all rows, that are not their entity's first
 
@@ -71,7 +72,7 @@ def find_entity(features: Sequence[Column], matrix: Matrix, y: np.ndarray, seed:
     able.sort(key=lambda at: (not named[at], features[at].role == "number"))
     by_chance = _agreement(matrix, y, random.choice(rows, (2, _PAIRS))).mean(axis=0)
     found = []
-    for at in able[:_MOST_CANDIDATES]:
+    for at in able[: int(np.clip(_MOST_COMPARISONS / len(features), 3, _MOST_CANDIDATES))]:
         values = pd.factorize(matrix.texts[at][rows])[0] if at in matrix.texts else matrix.values[rows, at]
         if (by_chance[at] > 0.1 and at not in matrix.texts) or not is_whole(values):
             continue
@@ -81,7 +82,7 @@ def find_entity(features: Sequence[Column], matrix: Matrix, y: np.ndarray, seed:
         same = _agreement(matrix, y, rows[order[np.stack([places, places + 1])]])
         same = same[~same.all(axis=1)]  # copies agree in everything, and show nothing
         distinct = np.count_nonzero(steps > 0) + 1
-        if min(distinct, len(same)) < _FEWEST_ENTITIES:
+        if distinct < _FEWEST_ENTITIES or len(same) < _FEWEST_ENTITIES:
             continue
         fixed = np.count_nonzero(np.delete((same.mean(axis=0) > 0.95) & (by_chance < 0.75), at))
         if (named[at] or fixed >= (1 if features[at].role == "category" else 3)) and _repeats(matrix, at):
@@ -122,7 +123,7 @@ def find_time(features: Sequence[Column], matrix: Matrix, entities: np.ndarray |
             continue
         steps = np.diff(times)
         rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
-        ordered = abs(rises - falls) / max(rises + falls, 1)
+        ordered = abs(rises - falls) / (rises + falls or 1)
         visits = 0 if entities is None else _number_distinct_rows([entities, times]).max() + 1
         if entities is not None and visits == len(pd.unique(entities)) and ordered < 0.9:
             continue

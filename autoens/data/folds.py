@@ -6,6 +6,8 @@ import numpy as np
 
 from autoens.errors import DataError
 
+_TURNS = 3
+
 
 @dataclass(frozen=True, eq=False)
 class Fold:
@@ -60,20 +62,19 @@ class Structure:
     ) -> list[Fold]:
         """Cut the latest rows into periods, and train for each on all that came before.
 
-        A group that spans a cut must leave one side. A few leave the training rows, and the rest the period.
+        A group that spans a cut must leave one side. A third leave the training rows, the rest the period.
         """
         cuts = np.quantile(times, 1 - share + share * np.arange(count) / count, method="inverted_cdf")
         later = times[times > times.min()]
         if len(later) == 0:
             return []
         starts = np.unique([later[later > cut].min(initial=later.max()) for cut in cuts])
-        turns = max(count, 3)
-        turn = None if self.groups is None else deal(strata, self.groups, turns, seed)
+        turn = None if self.groups is None else deal(strata, self.groups, _TURNS, seed)
         folds = []
         for index, (start, end) in enumerate(zip(starts, [*starts[1:], np.inf], strict=True)):
             train, valid = times < start - self.gap, (times >= start) & (times < end)
             if self.groups is not None:
-                valid &= (turn == index) | ~np.isin(self.groups, self.groups[train])
+                valid &= (turn == index % _TURNS) | ~np.isin(self.groups, self.groups[train])
                 train &= ~np.isin(self.groups, self.groups[valid])
             folds.append(Fold(np.flatnonzero(train), np.flatnonzero(valid)))
         return self._completed(folds, strata)

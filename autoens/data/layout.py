@@ -66,8 +66,8 @@ def find_rows(
         cells = _widened(grid.cells, len(layout.top))
         data, marks = _sort_rows(Grid(cells, grid.fields), layout)
         # Only the end of the file makes a short row a footer, so what follows the last full row waits.
-        full = np.flatnonzero(data & (grid.fields >= layout.width)) if following else []
-        end = full[-1] if len(full) else len(cells)
+        full = np.flatnonzero(data & (grid.fields >= layout.width))
+        end = full[-1] if following and len(full) else len(cells)
         held, data[end:] = Grid(cells.iloc[end:], grid.fields[end:]), False
         _refuse_long_rows(cells.iloc[:, layout.width :], data, source, layout.width)
         rows = np.flatnonzero(data)

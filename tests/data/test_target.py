@@ -125,7 +125,7 @@ def test_a_target_that_cannot_be_learned_is_refused(values, options, message):
 
 def test_a_log_metric_refuses_low_amounts():
     values = pd.Series([0.5, -2, 7], name="y")
-    with pytest.raises(DataError, match="metric=rmsle needs a target of at least 0, but 'y' is less on row 1"):
+    with pytest.raises(DataError, match="rmsle needs a target of at least 0, but 'y' is less on row 1"):
         Target.infer(values).require_at_least(values, 0, "metric=rmsle")
 
 
