@@ -5,6 +5,7 @@ import json
 import re
 import sqlite3
 import sys
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -112,6 +113,8 @@ def _open_experiment(uri: str, name: str) -> Experiment:
     store.parent.mkdir(parents=True, exist_ok=True)
     event.listen(Engine, "connect", _write_ahead)
     with FileLock(f"{store}.lock"):  # jobs that create one store at once crash in its migrations
+        with closing(sqlite3.connect(store)) as probe:  # MLflow would retry a broken file for minutes
+            _write_ahead(probe, None)
         if mlflow.get_experiment_by_name(name) is None:
             # Left to MLflow, artifacts would land in whichever folder the first run started from.
             mlflow.create_experiment(name, (store.parent / "mlartifacts").as_uri(), EXPERIMENT_TAGS)
