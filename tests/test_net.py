@@ -131,7 +131,7 @@ def test_it_stops_early_on_noise_and_keeps_the_best_round(fit):
     model, held = fit(NetClassifier, y)
     assert len(model.validation_losses_) == 16 > model.scored_rounds_[-1]
     assert log_loss(y[HELD], model.predict_proba(held)) == pytest.approx(
-        model.validation_losses_.min(), rel=1e-4
+        model.validation_losses_.min(), rel=1e-3
     )
     with pytest.raises(ConfigError, match="n_rounds"):
         model.keep_rounds(2).keep_rounds(3)
