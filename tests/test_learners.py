@@ -31,6 +31,7 @@ from autoens.features.scaler import TamingScaler
 from autoens.learners import LEARNERS
 from autoens.learners.kernel.experts import Experts
 from autoens.learners.kernel.left_out import left_out_slopes
+from autoens.learners.kernel.metric import Metric
 from autoens.learners.kernel.similarity import SHAPES, Sample
 from autoens.learners.members import fit_foreign, predict_member, takes_weights
 
@@ -128,7 +129,9 @@ class TestKernel:
     )
     def test_an_expert_is_a_gaussian_process(self, rng, kernel, oracle):
         X, y, weights = rng.normal(size=(80, 3)), rng.normal(size=(60, 1)), rng.uniform(0.5, 2, 60)
-        experts, left_out, _ = Experts.fit(Sample(X[:60], y, weights), kernel, 0.1, 100, Deadline())
+        experts, left_out, _ = Experts.fit(
+            Sample(X[:60], y, weights), kernel, Metric(np.ones(3), 0.1, 0), 100, Deadline()
+        )
 
         def theirs(rows, queries, kernel, mean=0):
             process = GaussianProcessRegressor(kernel, alpha=0.1 / weights[rows], optimizer=None)
@@ -186,6 +189,14 @@ class TestKernel:
         table = table_of(X, structure=Structure(groups))
         proba = build("kernel", True).fit(table[:600], y[:600]).predict_proba(table[600:])
         assert log_loss(y[600:], proba) < 0.76
+
+    def test_folds_share_their_rows(self, table):
+        y = target(table, 0)
+        first, second = (
+            build("kernel", False, steps=3).fit(table[at], y[at]) for at in (TRAIN, slice(200, None))
+        )
+        assert first.experts_.X is second.experts_.X
+        assert second.score(table[:200], y[:200]) > 0.4
 
     def test_a_slow_machine_gets_smaller_experts(self):
         X, y = make_friedman1(4000, random_state=0)

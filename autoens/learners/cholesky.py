@@ -13,7 +13,7 @@ from numba.extending import get_cython_function_address
 
 def inverse_root(matrix: np.ndarray) -> np.ndarray:
     """The lower triangle `root` for which `root.T @ root` is the inverse. Overwrites `matrix`."""
-    matrix = np.require(matrix, np.float32 if matrix.dtype == np.float32 else np.float64, "CW")
+    matrix = np.require(matrix, np.float32 if matrix.dtype == np.float32 else np.float64, ["C", "W"])
     size, failure = ctypes.byref(ctypes.c_int(len(matrix))), ctypes.c_int()
     # The upper triangle in LAPACK's order is the lower one in NumPy's.
     for name, flags in (("potrf", [b"U"]), ("trtri", [b"U", b"N"])):

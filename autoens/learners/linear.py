@@ -1,7 +1,7 @@
 """Logistic and ridge regression, on straight lines or on splines, with every level of every category."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
@@ -34,7 +34,7 @@ class _Linear(TableEstimator):
     _parameter_constraints: ClassVar = {"l2": [POSITIVE], "penalty": [StrOptions(set(_SOLIDARITY))]}
 
     def _fit_scores(self, table: Table, truth: Truth, outputs: int, deadline: Deadline) -> None:
-        self.encoders_ = [table.encoder(kind) for kind in [TamingScaler, Ramps][: 1 + self._bends]]
+        self.encoders_: list[Any] = [table.encoder(kind) for kind in [TamingScaler, Ramps][: 1 + self._bends]]
         levels, scaler = table.encoder(Levels), self.encoders_[0]
         common = levels.places(scaler.level_columns + 1j * scaler.level_codes)
         rare = np.setdiff1d(np.arange(len(levels.sources)), common)
@@ -54,10 +54,9 @@ class _Linear(TableEstimator):
         )
         coefficients, by_level = np.split(solution.T, [len(centres)])
         self.coef_, self.intercept_ = coefficients[1:], coefficients[0] - centres @ coefficients
-        self.levels_, self.level_coef_ = None, None
-        if len(rare):
-            self.levels_, self.level_coef_ = levels, np.zeros((len(levels.keys), outputs), np.float32)
-            self.level_coef_[rare] = by_level
+        self.levels_ = levels if len(rare) else None
+        self.level_coef_ = np.zeros((len(levels.keys), outputs), np.float32)
+        self.level_coef_[rare] = by_level
 
     def _groups(self, rare_sources: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each column of the design's group, and each group's family."""

@@ -64,7 +64,7 @@ class PenalisedFit:
                 curvature = self._curvature(coefficients)
             change = np.inf if round_ < 2 else 0.0
             if round_ and self.solidarity is not None:
-                penalties, change = self._reweigh(penalties, coefficients, curvature)
+                penalties, change = self._reweigh(penalties, coefficients, curvature, self.solidarity)
             last = change < _SETTLED or round_ == _ROUNDS - 1
             if last and self.solidarity is not None:
                 penalties[1:] *= self.l2
@@ -137,7 +137,7 @@ class PenalisedFit:
         return move(descend(objective, np.zeros(start.size), deadline, steps=steps))
 
     def _reweigh(
-        self, penalties: np.ndarray, coefficients: np.ndarray, curvature: _Curvature
+        self, penalties: np.ndarray, coefficients: np.ndarray, curvature: _Curvature, solidarity: float
     ) -> tuple[np.ndarray, float]:
         """Better penalties, and how far they moved."""
         groups, families, before = self.design.groups, self.design.families, penalties
@@ -155,7 +155,7 @@ class PenalisedFit:
             freedom = np.bincount(groups, used) * max(1, self.outputs - 1) + 1e-9
             sizes = np.bincount(groups, np.square(coefficients).sum(axis=0)) / noise + 1e-12
             shared = (np.bincount(families, sizes) / np.bincount(families, freedom).clip(1e-9))[families]
-            wanted = (freedom + self.solidarity) / (sizes + self.solidarity * shared)
+            wanted = (freedom + solidarity) / (sizes + solidarity * shared)
             penalties = (penalties * (wanted / penalties) ** _EAGERNESS).clip(*_PENALTIES)
             penalties[0] = _FREE
         return penalties, float(np.average(np.abs(np.log(penalties / before)), weights=freedom))

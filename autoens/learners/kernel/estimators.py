@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 from sklearn.utils._param_validation import StrOptions
 
+from autoens.data.matrix import Matrix
 from autoens.deadline import Deadline
 from autoens.features import Examples, Table
 from autoens.features.scaler import TamingScaler
@@ -14,13 +15,27 @@ from autoens.learners.constraints import COUNT, NOT_NEGATIVE, POSITIVE, SEED
 from autoens.learners.estimator import Classifier, Regressor, TableEstimator, centre_and_spread
 from autoens.learners.kernel.experts import FEWEST_ROWS, Experts, plan_experts
 from autoens.learners.kernel.left_out import per_class, squared_slopes, surprise_slopes
-from autoens.learners.kernel.metric import BATCH_ROWS, MetricSearch, project
+from autoens.learners.kernel.metric import BATCH_ROWS, Metric, MetricSearch
 from autoens.learners.kernel.similarity import SHAPES, Sample
 from autoens.learners.link import Link
 
 _METRIC_PART = 0.5  # of the time
 _WEIGHTS = 1e-6, 30.0  # relative to the mean: a heavier row is already fitted exactly
 _ENOUGH_GROUPS = 50  # to learn the distance from one row of each
+
+
+@dataclass(frozen=True, eq=False)
+class _Origin:
+    """An encoder whose view is each row's place in the whole table."""
+
+    whole: Table
+
+    @classmethod
+    def fit(cls, matrix: Matrix) -> Self:
+        return cls(Table(matrix))
+
+    def transform(self, matrix: Matrix) -> np.ndarray:
+        return np.arange(len(matrix), dtype=np.int32)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -50,7 +65,9 @@ class _Kernel(TableEstimator):
         """Rows by outputs."""
         raise NotImplementedError
 
-    def _calibrate(self, train: Examples, sample: Sample, left_out: np.ndarray, deadline: Deadline) -> None:
+    def _calibrate(
+        self, train: Examples, sample: Sample, metric: Metric, left_out: np.ndarray, deadline: Deadline
+    ) -> None:
         pass
 
     def _fit(self, train: Examples, held: Examples | None, deadline: Deadline) -> None:
@@ -66,13 +83,19 @@ class _Kernel(TableEstimator):
         steps, before = self.steps or int(np.clip(math.sqrt(len(train)), 25, 100)), deadline.remaining()
         metric = search.run(steps, Deadline(_METRIC_PART * before, deadline))
         size = self._affordable_size(len(train), metric.steps, before, deadline.remaining())
-        self.projection_, self.ridge_ = metric.projection, metric.ridge * self.ridge
         if size < self.expert_rows:
             train, sample = train[: _rows_for(size)], sample.take(slice(_rows_for(size)))
-        sample = sample._replace(X=project(sample.X, self.projection_).astype(np.float32))
-        self.experts_, left_out, hurried = Experts.fit(sample, self.kernel, self.ridge_, size, deadline)
+        metric = metric._replace(ridge=metric.ridge * self.ridge)
+        self.experts_, left_out, hurried = Experts.fit(sample, self.kernel, metric, size, deadline)
         self.stopped_by_deadline_ = hurried or metric.steps < steps or size < self.expert_rows
-        self._calibrate(train, sample, left_out, deadline)
+        self._calibrate(train, sample, metric, left_out, deadline)
+        self._share_rows(train.table)
+
+    def _share_rows(self, table: Table) -> None:
+        """A fold keeps the rows of the whole table, which are then stored once for all folds."""
+        origin = table.encoder(_Origin)
+        if 2 * len(table) >= len(origin.whole):
+            self.experts_ = self.experts_.sharing(origin.whole.view(self.scaler_), table.view(origin))
 
     def _groups(self) -> np.ndarray:
         """Each number has a relevance of its own, and the levels of a category share one."""
@@ -89,7 +112,7 @@ class _Kernel(TableEstimator):
         return size
 
     def _scores(self, table: Table) -> np.ndarray:
-        return self.experts_.predict(project(table.view(self.scaler_), self.projection_))
+        return self.experts_.predict(table.view(self.scaler_))
 
 
 def _rows_for(size: int) -> int:
@@ -105,7 +128,9 @@ def _cost_in_steps(rows: int, size: int) -> float:
 
 def _one_of_each_group(sample: Sample, groups: np.ndarray | None) -> Sample:
     """A row that is left out must not be told its answer by the others of its group."""
-    firsts = [] if groups is None else np.unique(groups, return_index=True)[1]
+    if groups is None:
+        return sample
+    firsts = np.unique(groups, return_index=True)[1]
     return sample.take(np.sort(firsts)) if len(firsts) >= _ENOUGH_GROUPS else sample
 
 
@@ -116,14 +141,14 @@ class KernelClassifier(Classifier, _Kernel):
         indicators = np.equal.outer(y, np.arange(len(self.classes_))).astype(np.float32)
         return indicators[:, 1:] if len(self.classes_) == 2 else indicators
 
-    def _calibrate(self, train: Examples, sample: Sample, left_out: np.ndarray, deadline: Deadline) -> None:
+    def _calibrate(
+        self, train: Examples, sample: Sample, metric: Metric, left_out: np.ndarray, deadline: Deadline
+    ) -> None:
         """Where rows depend on each other, leaving out one is not enough, and a fold is held out."""
         structure = train.table.structure
         if (structure.groups is not None or structure.times is not None) and len(train) > FEWEST_ROWS:
             fold, size = train.folds(4, seed=0)[-1], len(self.experts_.rows[0]) // 2 + 1
-            experts, _, hurried = Experts.fit(
-                sample.take(fold.train), self.kernel, self.ridge_, size, deadline
-            )
+            experts, _, hurried = Experts.fit(sample.take(fold.train), self.kernel, metric, size, deadline)
             left_out[:], self.stopped_by_deadline_ = np.nan, self.stopped_by_deadline_ or hurried
             left_out[fold.valid] = experts.predict(sample.X[fold.valid])
         self.link_ = Link.fit(self._per_class(left_out), train.truth.y, sample.weights)

@@ -4,13 +4,14 @@ A region is the points nearest to a centre. Its expert also learns from the rows
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from autoens.deadline import Deadline
+from autoens.learners.kernel.metric import Metric, project
 from autoens.learners.kernel.similarity import (
     SHAPES,
     Sample,
@@ -31,18 +32,20 @@ _SLACK = 1.5  # times the size of an expert, up to which one is no dearer than s
 @dataclass(frozen=True, eq=False)
 class Experts(Stored):
     kernel: str
-    points: np.ndarray
+    projection: np.ndarray
+    X: np.ndarray  # not yet projected: that compresses well, and folds can share it
     centres: np.ndarray
-    rows: list[np.ndarray]  # of `points`, for each expert
+    rows: list[np.ndarray]  # of `X`, for each expert
     coefficients: list[np.ndarray]  # [row, output]
     means: np.ndarray  # [expert, output]
 
     @classmethod
     def fit(
-        cls, sample: Sample, kernel: str, ridge: float, size: int, deadline: Deadline
+        cls, sample: Sample, kernel: str, metric: Metric, size: int, deadline: Deadline
     ) -> tuple[Self, np.ndarray, bool]:
         """Also gives each row's prediction from the others (NaN if unknown), and whether it hurried."""
-        points, (count, size) = sample.X, plan_experts(len(sample.X), size)
+        points, (count, size) = _points(sample.X, metric.projection), plan_experts(len(sample.X), size)
+        projected = sample._replace(X=points)
         centres = _centres(points, count)
         queries, keys = as_queries(points), as_keys(centres)
         homes = _nearest(queries, keys)
@@ -56,19 +59,26 @@ class Experts(Stored):
             taken = FEWEST_ROWS if hurried else size
             rows = np.argpartition(np.where(homes == expert, own_first, outside), taken - 1)
             rows = np.sort(rows[:taken]).astype(np.int32)
-            coefficients, mean, predicted = _solve(sample.take(rows), kernel, ridge)
+            coefficients, mean, predicted = _solve(projected.take(rows), kernel, metric.ridge)
             own = homes[rows] == expert
             left_out[rows[own]] = predicted[own]
             fits.append((rows, coefficients, mean))
         all_rows, all_coefficients, means = map(list, zip(*fits, strict=True))
-        return cls(kernel, points, centres, all_rows, all_coefficients, np.array(means)), left_out, hurried
+        experts = cls(
+            kernel, metric.projection, sample.X, centres, all_rows, all_coefficients, np.array(means)
+        )
+        return experts, left_out, hurried
 
-    def predict(self, points: np.ndarray) -> np.ndarray:
-        queries = as_queries(points)
+    def sharing(self, whole: np.ndarray, places: np.ndarray) -> Self:
+        """The same experts, reading their rows from `whole`, of which `X` is these `places`."""
+        return replace(self, X=whole, rows=[places[rows] for rows in self.rows])
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        queries = as_queries(project(X, self.projection))
         if len(self.rows) == 1:
             return self._ask(0, queries)
         homes = _nearest(queries, self._centre_keys)
-        predicted = np.empty((len(points), self.means.shape[1]))
+        predicted = np.empty((len(X), self.means.shape[1]))
         for expert in set(homes.tolist()):
             own = homes == expert
             predicted[own] = self._ask(expert, queries[own])
@@ -86,7 +96,7 @@ class Experts(Stored):
     @cached_property
     def _prepared(self) -> list[tuple[np.ndarray, np.ndarray]]:
         return [
-            (as_keys(self.points[rows]), coefficients.astype(np.float64, copy=False))
+            (as_keys(_points(self.X[rows], self.projection)), coefficients.astype(np.float64, copy=False))
             for rows, coefficients in zip(self.rows, self.coefficients, strict=True)
         ]
 
@@ -98,6 +108,10 @@ class Experts(Stored):
 def plan_experts(rows: int, size: int) -> tuple[int, int]:
     """Their number, and the rows of each."""
     return (1, rows) if rows <= _SLACK * size else (math.ceil(_OVERLAP * rows / size), size)
+
+
+def _points(X: np.ndarray, projection: np.ndarray) -> np.ndarray:
+    return project(X, projection).astype(np.float32)
 
 
 def _solve(sample: Sample, kernel: str, ridge: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

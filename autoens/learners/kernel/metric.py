@@ -88,7 +88,8 @@ class MetricSearch:
         scaled, mixes = batch.X * self._scales(point), point.mixing.size > 0
         batch = batch._replace(X=scaled + scaled @ point.mixing if mixes else scaled)
         by_points, by_ridge = left_out_slopes(batch, np.exp(point.ridge), self.shape, self.loss)
-        by_scales = np.vecdot(by_points + by_points @ point.mixing.T if mixes else by_points, scaled, axis=0)
+        by_scaled = by_points + by_points @ point.mixing.T if mixes else by_points
+        by_scales = (by_scaled * scaled).sum(axis=0)
         share = len(batch.X) / len(self.sample.X)
         by_relevances = share * point.relevances / max(self.relevance, 1e-3) ** 2
         np.add.at(by_relevances, self.groups, by_scales)

@@ -119,8 +119,8 @@ class _LibraryBooster(TableEstimator):
         """The parameters that the library knows by the same names."""
         params, seed = self.get_params(), self.random_state
         del params["n_estimators"], params["early_stopping_rounds"], params["objective"], params["alpha"]
-        seed = seed if isinstance(seed, int) else np.random.default_rng(seed).integers(2**31)
-        return params | {"random_state": int(seed) % 2**31}
+        seed = seed if isinstance(seed, int) else int(np.random.default_rng(seed).integers(2**31))
+        return params | {"random_state": seed % 2**31}
 
     def _rows(self, examples: Examples) -> Rows:
         return Rows(self._columns(examples.table), examples.truth.y, examples.truth.weight)
