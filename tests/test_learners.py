@@ -1,8 +1,10 @@
 """Each base learner against an outside oracle, or a truth that is known."""
 
 import os
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import catboost
 import lightgbm
@@ -286,6 +288,7 @@ class TestLibraries:
     def test_lightgbm_starts_no_threads_of_its_own(self):
         code = """if True:
             import os
+import re
             import numpy as np
             from autoens.learners import LEARNERS
             X, y = np.random.rand(3000, 4), np.random.rand(3000)
@@ -338,3 +341,12 @@ class TestUsersEstimators:
     def test_mistakes_are_named_before_training(self, params, message):
         with pytest.raises(ValueError, match=message):
             build("sklearn", True, **params)._validate_params()
+
+
+def test_the_learner_that_the_docs_add(table, monkeypatch):
+    monkeypatch.setitem(LEARNERS, "prior", None)  # so that it is removed again
+    page = (Path(__file__).parents[1] / "docs/learners.md").read_text(encoding="utf-8")
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {"__name__": __name__})
+    y = target(table, 3)
+    proba = build("prior", True, smoothing=0).fit(table, y).predict_proba(table)
+    np.testing.assert_allclose(proba[0], np.bincount(y) / len(y))

@@ -34,32 +34,38 @@ class _Linear(TableEstimator):
     _parameter_constraints: ClassVar = {"l2": [POSITIVE], "penalty": [StrOptions(set(_SOLIDARITY))]}
 
     def _fit_scores(self, table: Table, truth: Truth, outputs: int, deadline: Deadline) -> None:
-        self.encoders_: list[Any] = [table.encoder(kind) for kind in [TamingScaler, Ramps][: 1 + self._bends]]
+        kinds = [TamingScaler, Ramps] if self._bends else [TamingScaler]
+        self.encoders_: list[Any] = [table.encoder(kind) for kind in kinds]
         levels, scaler = table.encoder(Levels), self.encoders_[0]
         common = levels.places(scaler.level_columns + 1j * scaler.level_codes)
         rare = np.setdiff1d(np.arange(len(levels.sources)), common)
-        dense = np.hstack([np.ones((len(table), 1), np.float32), *map(table.view, self.encoders_)])
-        centres = np.append(np.float32(0), truth.shares.astype(np.float32) @ dense[:, 1:])
-        dense -= centres
-        rest = levels.one_hot(table.view(levels))[:, rare]
-        if dense.shape[1] > _MOST_DENSE:
-            dense, wide = np.hsplit(dense, [_MOST_DENSE])
-            rest = sparse.hstack([sparse.csr_array(wide), rest], format="csr") if len(rare) else wide
-        design = Design(dense, rest, *self._groups(levels.sources[rare]))
+        design, centres = self._design(table, truth.shares, levels, rare)
         solidarity = _SOLIDARITY[self.penalty]
         if solidarity is not None and truth.weight is not None:  # the evidence must not depend on their unit
             truth = Truth(truth.y, truth.shares / np.square(truth.shares).sum())
-        solution, self.stopped_by_deadline_ = PenalisedFit(design, truth, outputs, self.l2, solidarity).run(
-            deadline
-        )
+        fit = PenalisedFit(design, truth, outputs, self.l2, solidarity)
+        solution, self.stopped_by_deadline_ = fit.run(deadline)
         coefficients, by_level = np.split(solution.T, [len(centres)])
         self.coef_, self.intercept_ = coefficients[1:], coefficients[0] - centres @ coefficients
         self.levels_ = levels if len(rare) else None
         self.level_coef_ = np.zeros((len(levels.keys), outputs), np.float32)
         self.level_coef_[rare] = by_level
 
+    def _design(
+        self, table: Table, shares: np.ndarray, levels: Levels, rare: np.ndarray
+    ) -> tuple[Design, np.ndarray]:
+        """The intercept, the encoders' columns less their means, and the `rare` levels; and those means."""
+        dense = np.hstack([np.ones((len(table), 1), np.float32), *map(table.view, self.encoders_)])
+        centres = np.append(np.float32(0), shares.astype(np.float32) @ dense[:, 1:])
+        dense -= centres
+        rest = levels.one_hot(table.view(levels))[:, rare]
+        if dense.shape[1] > _MOST_DENSE:
+            dense, wide = np.hsplit(dense, [_MOST_DENSE])
+            rest = sparse.hstack([sparse.csr_array(wide), rest], format="csr") if len(rare) else wide
+        return Design(dense, rest, *self._groups(levels.sources[rare])), centres
+
     def _groups(self, rare_sources: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each column of the design's group, and each group's family."""
+        """The group of each of the design's columns, and the family of each group."""
         scaler, *ramps = self.encoders_
         members = [
             (_INTERCEPT, np.zeros(1, np.intp)),
@@ -84,9 +90,8 @@ class LinearClassifier(Classifier, _Linear):
     """A fixed `l2` is scikit-learn's `1 / C`."""
 
     def _fit(self, train: Examples, held: Examples | None, deadline: Deadline) -> None:
-        self._fit_scores(
-            train.table, train.truth, len(self.classes_) if len(self.classes_) > 2 else 1, deadline
-        )
+        outputs = len(self.classes_) if len(self.classes_) > 2 else 1
+        self._fit_scores(train.table, train.truth, outputs, deadline)
 
     def _predict(self, table: Table) -> np.ndarray:
         scores = self._scores(table)
