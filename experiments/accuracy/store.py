@@ -52,11 +52,11 @@ def split(loaded: Loaded) -> Split:
 
 def cross_fit(table: Split, entry: dict) -> dict:
     data, fitted, started = table.data, [], time.process_time()
-    cpu = Deadline()
+    params, cpu = {name: value for name, value in entry.items() if name != "needs"}, Deadline()
     cpu.clock = time.process_time
     for index in range(len(data.folds)):
         train, valid = data.split(index)
-        estimator = build(entry["kind"], entry, data.truth.classify, seed=index)
+        estimator = build(entry["kind"], params, data.truth.classify, seed=index)
         fitted.append(fit_member(estimator, train, Deadline(_FOLD_SECONDS, cpu), valid))
     rounds = pool_rounds(fitted) if is_boosted(fitted[0]) else 0
     parts = [predict_member(each, data.split(index)[1].table) for index, each in enumerate(fitted)]
