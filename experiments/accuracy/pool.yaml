@@ -20,3 +20,17 @@ random_shallow: {<<: *plain, features: [dates, words, target], extra_trees: true
                  min_child_samples: 3, reg_lambda: 5.0}
 forest: {kind: forest, features: [dates, words, target], n_estimators: 80, max_features: 0.3, min_samples_leaf: 5}
 extra: {kind: extra_trees, features: [dates, words, target], n_estimators: 80, max_features: 0.6, min_samples_leaf: 2}
+net: &net {kind: mlp, features: [dates, words], layers: [128, 128], duration: 1.0, weight_decay: 0.06}
+net_coded: {<<: *net, features: [dates, words, pairs]}
+net_wide: {<<: *net, layers: [256, 256], duration: 2.5, weight_decay: 0.04}
+net_held: {<<: *net, layers: [256], weight_decay: 0.2, number_decay: 0.8, smoothing: 0.15}
+net_rooted: {<<: *net, target: sqrt, needs: [skewed]}
+kernel: &kernel {kind: kernel, features: [dates, words], kernel: matern, relevance: 0.4, mixing: 0.5}
+kernel_turned: {<<: *kernel, kernel: laplace, relevance: 0.6, mixing: 1.0}
+kernel_coded: {<<: *kernel, features: [dates, words, target], kernel: laplace, relevance: 0.8, mixing: 0.0}
+kernel_logged: {<<: *kernel, target: log, needs: [skewed]}
+spline: {kind: spline, features: [dates, words]}
+spline_rich: {kind: spline, features: [dates, words, pairs, ratios]}
+spline_logged: {kind: spline, features: [dates, words], target: log, needs: [skewed]}
+linear: {kind: linear, features: [dates, words]}
+near: {kind: knn, features: [dates, words], n_neighbors: 15, power: 2.0, max_rows: 12000}
