@@ -27,6 +27,10 @@ class Deadline:
     def cancel(self) -> None:
         self._end = -math.inf
 
+    @property
+    def cancelled(self) -> bool:
+        return self._earliest_end() == -math.inf
+
     def _earliest_end(self) -> float:
         return min(self._end, self._within._earliest_end()) if self._within else self._end
 

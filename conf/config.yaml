@@ -37,7 +37,7 @@ budget:
 # What the ensemble is compared with, on the same folds. null skips the comparison.
 baseline:
   kind: lightgbm
-  share: 3  # of time, on the scale of the learners' shares
+  share: 2  # of time, on the scale of the learners' shares
   search: {}
   start: [{learning_rate: 0.1, num_leaves: 31}]
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from autoens.booster import compile_kernels
+from autoens.automl.clock import Clock
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 os.environ.pop("MLFLOW_TRACKING_URI", None)
@@ -17,7 +17,7 @@ os.environ.pop("MLFLOW_TRACKING_URI", None)
 @pytest.fixture(scope="session")
 def kernels():
     """For tests that watch the clock: compiling is not what they measure."""
-    compile_kernels()
+    Clock().load_kernels(lambda event: None)
 
 
 @pytest.fixture(scope="session")

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from autoens.booster import compile_kernels
 from autoens.deadline import Deadline
 from autoens.events import Listener, Note
+from autoens.learners.net import compile_net
 
 
 @dataclass
@@ -23,11 +24,13 @@ class Clock:
         paused: list[float] = []
 
         def pause() -> None:
+            if not paused:
+                listener(
+                    Note("Compiling the kernels. This happens once, and does not count against the budget.")
+                )
             paused.append(time.monotonic())
-            listener(
-                Note("Compiling the tree kernels. This happens once, and does not count against the budget.")
-            )
 
         compile_kernels(on_compile=pause)
+        compile_net(on_compile=pause)
         if paused:
             self.started += time.monotonic() - paused[0]

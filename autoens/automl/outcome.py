@@ -1,7 +1,8 @@
 """What a finished run has to show."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import pandas as pd
 from autoens.automl.estimating import Scores
 from autoens.automl.problem import Problem
 from autoens.model import Model
-from autoens.search import Record
+from autoens.search import Plan, Record
 
 
 @dataclass(frozen=True)
@@ -20,9 +21,11 @@ class Outcome:
     predictions: np.ndarray  # the ensemble's, out of fold
     scores: Scores
     notes: tuple[str, ...] = ()  # what the run told the user
+    plan: Plan | None = None
+    rivals: Mapping[str, np.ndarray] = field(default_factory=dict)  # of other combiners, out of fold
 
     def leaderboard(self) -> pd.DataFrame:
-        """Every trial, best first, with its weight in the ensemble."""
+        """Every trial, best first, with its weight in the ensemble. A stack and the plain blend head the list."""
         metric, weights = self.problem.metric, self.model.weights
         trials = sorted(
             self.record.trials, key=lambda trial: np.inf if trial.score is None else metric.error(trial.score)
@@ -41,6 +44,13 @@ class Outcome:
             }
             for trial in trials
         )
+        if self.rivals:
+            truth = self.problem.data.validated_truth
+            scores = {name: metric.score(truth.y, each, truth.weight) for name, each in self.rivals.items()}
+            scores["stack"] = self.scores.estimate.value - self.scores.selection_correction
+            ensembles = {"candidate": list(scores), "score": list(scores.values()), "learner": "ensemble"}
+            fillers = {"status": "complete", "weight": 0.0, "seconds": 0.0, "detail": "", "params": "{}"}
+            board = pd.concat([pd.DataFrame(ensembles | fillers), board], ignore_index=True)[board.columns]
         return board.astype({"rounds": "Int64"})
 
     def out_of_fold(self) -> pd.DataFrame:

@@ -20,6 +20,7 @@ _EXAMPLES = """examples:
 
 
 def run_process() -> int:
+    gc.disable()  # until the imports are done: they make no garbage, and looking for it takes half a second
     status = main()
     gc.freeze()  # on exit Python would spend half a second of the budget collecting numba's objects
     return status

@@ -33,6 +33,7 @@ class SearchSettings:
     patience: PositiveInt
     batch: PositiveInt
     hold_rows: bool
+    portfolio: bool
 
 
 @dataclass(frozen=True)

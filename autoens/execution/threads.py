@@ -10,11 +10,14 @@ from dataclasses import dataclass
 from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
+from autoens.execution.sandbox import Sandbox
+
 
 @dataclass(frozen=True)
 class Workers:
     pool: Executor
     count: int
+    sandbox: Sandbox
 
 
 def count_workers(n_jobs: int) -> int:
@@ -28,9 +31,10 @@ def count_workers(n_jobs: int) -> int:
 
 @contextmanager
 def open_threads(count: int) -> Iterator[Workers]:
-    pool = ThreadPoolExecutor(count, thread_name_prefix="autoens")
+    pool, sandbox = ThreadPoolExecutor(count, thread_name_prefix="autoens"), Sandbox()
     try:
         with threadpool_limits(1):  # no pools inside the pool
-            yield Workers(pool, count)
+            yield Workers(pool, count, sandbox)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)  # a fit that overran its deadline is not waited for
+        sandbox.close()

@@ -66,7 +66,9 @@ class Vocabulary(Stored):
         return cls(hashes[kept], 1 + np.log(len(sample) / np.append(rows[kept], 1), dtype=np.float32))
 
     def transform(self, matrix: Matrix) -> Bags:
-        present, owners, hashes = _tokenise(matrix)
+        codes = np.column_stack([pd.factorize(texts)[0] for texts in matrix.texts.values()])
+        _, firsts, copies = np.unique(codes, axis=0, return_index=True, return_inverse=True)
+        present, owners, hashes = _tokenise(matrix[firsts])  # explaining a row asks for its text many times
         count, places = present.shape[1], look_up(self.hashes, hashes)
         values = self.rarities[places]
         rarity, runs = values[:count].copy(), values[count:]
@@ -78,7 +80,7 @@ class Vocabulary(Stored):
         present.data = rarity[present.indices]
         lengths = np.sqrt(present.power(2) @ np.where(known[:count], 1, 0.25).astype(np.float32))
         present.data /= np.repeat(lengths, np.diff(present.indptr))
-        return Bags(present, ngrams)
+        return Bags(present[copies.ravel()], ngrams)
 
 
 def _tokenise(matrix: Matrix) -> _Tokens:

@@ -101,6 +101,15 @@ class EngineeredRegressor(Regressor, Engineered):
         return Examples(examples.table, replace(examples.truth, y=self._forward(examples.truth.y)))
 
 
+def make_features(estimator: Any, train: Examples, held: Examples) -> None:
+    """Fill the tables' caches, so that a first candidate's allowance does not pay for what all share."""
+    if isinstance(estimator, Engineered):
+        transformed = isinstance(estimator, EngineeredRegressor) and estimator.target
+        recipe, _ = Recipe.fit(train, () if transformed else estimator.features)
+        if len(held):
+            recipe.apply(held.table)
+
+
 def engineer(estimator: Any, features: Any, target: Any, seed: int = 0) -> Any:
     """Classes have no transform, so `target` applies only to a regressor."""
     features = [features] if isinstance(features, str) else features or []

@@ -1,7 +1,9 @@
-"""Spend a budget on candidates: each learner's starts first, then what Optuna proposes."""
+"""Spend a budget on candidates: the portfolio first, then what Optuna proposes."""
 
+from autoens.search.journal import Entry, Journal
+from autoens.search.plan import Plan, Step
 from autoens.search.record import Finalist, Record
-from autoens.search.scheduler import Search
+from autoens.search.scheduler import Search, Setting
 from autoens.search.space import check_learners
 
-__all__ = ["Finalist", "Record", "Search", "check_learners"]
+__all__ = ["Entry", "Finalist", "Journal", "Plan", "Record", "Search", "Setting", "Step", "check_learners"]

@@ -1,17 +1,49 @@
-"""The candidates that a run tries first: an order learned on other tables, chosen by what this one is like."""
+"""What a run tries first: an order of candidates learned on other tables, chosen by what this one is like."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 import numpy as np
+import yaml
 
+from autoens.config.learners import Params
+from autoens.config.loader import CONF
 from autoens.features import Examples
 
+PORTFOLIO_FILE = CONF / "portfolio.yaml"
+SMALL_TABLE = 3000  # rows
 _SKEWED = 1.0
 
 
+@dataclass(frozen=True)
+class Opening:
+    """A setting to try before any is proposed."""
+
+    params: Params
+    rank: float  # among those of all learners
+    cost: float = 1.0  # of a fit, beside others of its kind at the same learning rate
+    kind: str = ""
+
+
 def traits(examples: Examples) -> set[str]:
-    """What a portfolio's entry can ask of a table."""
-    truth = examples.truth
+    """What an order or a candidate can ask of a table."""
+    truth, size = examples.truth, "small" if len(examples) < SMALL_TABLE else "large"
     if truth.classify:
-        return {"classes"}
+        return {size, "classes"}
     centred = truth.y - truth.y.mean()
     skewed = truth.y.min() >= 0 and np.mean(centred**3) > _SKEWED * centred.std() ** 3
-    return {"amounts", "skewed"} if skewed else {"amounts"}
+    return {size, "amounts", "skewed"} if skewed else {size, "amounts"}
+
+
+def openings(examples: Examples) -> list[Opening]:
+    portfolio, has = _read(), traits(examples)
+    order = next(each["order"] for each in portfolio["orders"] if has.issuperset(each["needs"]))
+    entries = [dict(portfolio["candidates"][name]) for name in order]
+    suited = [entry for entry in entries if has.issuperset(entry.pop("needs", ()))]
+    return [Opening(entry, rank, entry.pop("cost"), entry.pop("kind")) for rank, entry in enumerate(suited)]
+
+
+@cache
+def _read() -> dict[str, Any]:
+    return yaml.safe_load(PORTFOLIO_FILE.read_text(encoding="utf-8"))

@@ -1,5 +1,6 @@
 """What a search leaves behind: a line for every trial, and the models and predictions of the best."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -10,7 +11,7 @@ from autoens.events import TrialFinished
 from autoens.storing import stored_bytes
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Finalist:
     trial: TrialFinished
     member: Member
@@ -18,10 +19,12 @@ class Finalist:
     error: float
     predict_seconds: float  # for each fold's model to predict its own validation rows
     is_start: bool
+    readings: Sequence[Sequence[int]] = ()  # of the clock, by fold
 
     @cached_property
     def stored_bytes(self) -> int:
-        return stored_bytes(self.member)
+        """Others' estimators are not counted, as measuring them means storing them."""
+        return 0 if self.member.estimators[0].isolated else stored_bytes(self.member)
 
 
 @dataclass
@@ -30,6 +33,7 @@ class Record:
     trials: list[TrialFinished] = field(default_factory=list)
     finalists: list[Finalist] = field(default_factory=list)
     baseline: Finalist | None = None
+    weights: dict[Finalist, float] = field(default_factory=dict)  # in a quick blend of the finalists so far
 
     @property
     def best(self) -> Finalist | None:
@@ -44,5 +48,19 @@ class Record:
         learner = newcomer.trial.learner
         tuned = [each for each in self.finalists if each.trial.learner == learner and not each.is_start]
         if len(tuned) > self.keep:
-            worst = max(tuned, key=lambda finalist: finalist.error)
-            self.finalists = [each for each in self.finalists if each is not worst]
+            self.finalists.remove(max(tuned, key=lambda finalist: finalist.error))
+
+    def shed(self, most_bytes: float) -> list[str]:
+        """Drop the least useful finalists until the rest fit, and give their names. The best one stays."""
+        sizes = {each: each.stored_bytes + each.predictions.nbytes for each in self.finalists}
+        spare = sorted(
+            set(self.finalists) - {self.best}, key=lambda each: (-self.weights.get(each, 0), sizes[each])
+        )
+        dropped = []
+        while spare and sum(sizes[each] for each in self.finalists) > most_bytes:
+            self.finalists.remove(spare[-1])
+            dropped.append(spare.pop().trial.name)
+        return dropped
+
+    def weight_of(self, learner: str) -> float:
+        return sum(weight for finalist, weight in self.weights.items() if finalist.trial.learner == learner)

@@ -1,4 +1,4 @@
-"""Decide which candidate runs next, and for how long.
+"""Decide which candidate runs next.
 
 Under a clock, candidates start as others end, and learners share the seconds. With no clock,
 they are proposed in batches and recorded in order, and learners share the trials: nothing then
@@ -6,9 +6,8 @@ depends on timing, so the result is the same for any number of workers.
 """
 
 import math
-import statistics
-import zlib
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
 from functools import partial
@@ -20,16 +19,21 @@ from autoens.deadline import Deadline
 from autoens.ensemble.crossfit import CrossFit, CrossFitter, Limits
 from autoens.ensemble.member import Candidate
 from autoens.errors import AutoensError
-from autoens.events import Listener, Note, TrialFinished
+from autoens.events import Listener, Note
 from autoens.metrics import Metric
-from autoens.search.record import Finalist, Record
-from autoens.search.space import moved_starts
+from autoens.search.allowance import FIRST_MODEL_SECONDS, SHORTEST_SECONDS, Allowance, Purse
+from autoens.search.journal import Entry, Journal
+from autoens.search.judging import BASELINE, judge
+from autoens.search.lineup import baseline_tuner, line_up, seed_of
+from autoens.search.memory import MemoryGuard
+from autoens.search.record import Record
+from autoens.search.space import confine
+from autoens.search.standing import Standing
 from autoens.search.tuner import Proposal, Tuner
 
-_LARGEST_SHARE = 0.25  # of all work, for one candidate of a learner that has more to try
 _SMALLEST_CHARGE = 0.005  # of all work, for any trial, or a cheap learner would flood the search
-_FIRST_MODEL_SECONDS = 0.4  # granted to the first candidate, even where the budget is spent
-_SHORTEST_SECONDS = 0.05  # that are worth starting a candidate for
+_BENEFIT_OF_DOUBT = 0.15  # of its share, for a learner that has no weight in the ensemble
+_POLL_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
@@ -37,43 +41,45 @@ class _Running:
     tuner: Tuner
     proposal: Proposal
     candidate: Candidate
-    expected_seconds: float
+    allowance: Allowance
     future: Future[CrossFit]
 
 
-class Search:
+@dataclass(frozen=True)
+class Setting:
     """`reserve` says how many seconds before the deadline to stop, given the finalists so far."""
 
-    def __init__(
-        self,
-        settings: Settings,
-        fitter: CrossFitter,
-        metric: Metric,
-        deadline: Deadline,
-        reserve: Callable[[Record], float],
-        listener: Listener,
-    ) -> None:
-        self._settings, self._fitter, self._metric = settings, fitter, metric
-        self._deadline, self._reserve, self._listener = Deadline(within=deadline), reserve, listener
-        self._record = Record(settings.search.keep)
-        self._tuners = [
-            Tuner(name, learner, settings.search, self._seed(name))
-            for name, learner in settings.learners.items()
-        ]
-        self._baseline = (
-            Tuner("baseline", settings.baseline, settings.search, 0) if settings.baseline else None
-        )
+    deadline: Deadline
+    reserve: Callable[[Record], float]
+    listener: Listener
+    journal: Journal | None = None
+    resumed: Sequence[Entry] = ()
+
+
+class Search:
+    def __init__(self, settings: Settings, fitter: CrossFitter, metric: Metric, setting: Setting) -> None:
+        data, workers = fitter.data, fitter.workers.count
+        self._settings, self._fitter, self._metric, self._setting = settings, fitter, metric, setting
+        self._deadline, self._listener = Deadline(within=setting.deadline), setting.listener
+        self._record, self._standing = Record(settings.search.keep), Standing(data, metric.loss)
+        self._tuners = line_up(settings, data, metric, setting.listener)
+        self._baseline = baseline_tuner(settings, data, metric)
+        self._memory = MemoryGuard(settings.budget.memory, setting.listener)
         self._timed = settings.budget.seconds is not None
         # A candidate's first fold runs alone, so several must be under way to keep every worker busy.
-        self._width = fitter.workers.count // 2 + 1 if self._timed else settings.search.batch
-        self._total_work = max(self._seconds_left(), _FIRST_MODEL_SECONDS) * fitter.workers.count
+        self._width = (
+            max(workers // 2 + 1, -(-workers // len(data.folds))) if self._timed else settings.search.batch
+        )
+        work = max(self._seconds_left(), FIRST_MODEL_SECONDS) * workers
+        self._purse = Purse(self._deadline, self._seconds_left, work, workers, len(data.folds))
+        self._resumed = {entry.candidate.name: entry for entry in setting.resumed}
+        self._started = time.monotonic() - max((entry.finished for entry in setting.resumed), default=0.0)
         self._running: list[_Running] = []
-        self._since_best = 0
+        self._since_gain = 0
 
     def run(self) -> Record:
-        for tuner in self._tuners:
-            if names := moved_starts(tuner.learner):
-                self._listener(Note(f"{tuner.name} starts within its search space for {', '.join(names)}."))
+        if self._timed:  # with no clock the same candidates come up again, and are looked up then
+            self._recall()
         # These threads only hand folds to the workers and wait for them.
         with ThreadPoolExecutor(self._width, thread_name_prefix="autoens-candidate") as drivers:
             try:
@@ -84,130 +90,184 @@ class Search:
         self._conclude()
         return self._record
 
+    def _recall(self) -> None:
+        tuners = {tuner.name: tuner for tuner in self._everyone}
+        for entry in self._resumed.values():
+            candidate, tuner = entry.candidate, tuners.get(entry.learner)
+            if tuner and (tuner.learner.kind, confine(tuner.learner, candidate.params)) == (
+                candidate.kind,
+                candidate.params,
+            ):
+                number = 1 if tuner is self._baseline else int(candidate.name.rpartition("_")[2])
+                self._enter(tuner, tuner.recall(candidate.params, entry.is_start, number), entry)
+
     def _launch(self, drivers: ThreadPoolExecutor) -> bool:
         """Fill the free places. Gives whether anything is running."""
         while len(self._running) < self._width and (tuner := self._next_tuner()):
-            required = self._proposed == 0
             if proposal := tuner.ask():
-                limits = self._limits(tuner, required)
-                allowance = limits.fold_seconds * len(self._fitter.data.folds)
+                allowance = self._allowance(tuner, proposal)
                 name = tuner.name if tuner is self._baseline else f"{tuner.name}_{proposal.number}"
-                params = tuner.fit_to_time(proposal.params, allowance)
-                candidate = Candidate(name, tuner.learner.kind, params, self._seed(name))
-                future = drivers.submit(
-                    self._fitter, candidate, limits, partial(tuner.should_prune, proposal)
+                candidate = Candidate(
+                    name, tuner.learner.kind, allowance.params, seed_of(name, self._settings)
                 )
-                expected = statistics.mean(tuner.costs) if tuner.costs else allowance
-                self._running.append(_Running(tuner, proposal, candidate, expected, future))
+                future = drivers.submit(
+                    self._fit, candidate, allowance.limits, partial(self._prunes, tuner, proposal)
+                )
+                self._running.append(_Running(tuner, proposal, candidate, allowance, future))
         return bool(self._running)
 
+    def _fit(
+        self, candidate: Candidate, limits: Limits, prune: Callable[[float, np.ndarray], bool]
+    ) -> CrossFit:
+        entry = self._resumed.get(candidate.name)
+        if entry is None or entry.candidate != candidate:
+            return self._fitter(candidate, limits, prune)
+        if entry.result.first_loss is not None:
+            prune(entry.result.first_loss, np.empty(0))  # so that the pruner knows what it knew then
+        return entry.result
+
     def _next_tuner(self) -> Tuner | None:
-        if self._proposed == 0:
-            return self._tuners[0]
-        if self._seconds_left() < _SHORTEST_SECONDS:
+        """Openings in the portfolio's order; then learners by what they add to the blend."""
+        able = [tuner for tuner in self._tuners if tuner.has_more]
+        opening = min(
+            (each for each in able if each.openings), key=lambda each: each.openings[0].rank, default=None
+        )
+        if not self._record.finalists and not self._running and opening and not self._record.trials:
+            return opening
+        if self._seconds_left() < SHORTEST_SECONDS or (self._running and self._memory.is_tight()):
             return None
         if self._baseline and self._baseline.proposed == 0:
             return self._baseline
-        if self._proposed == self._settings.budget.trials or self._stalled:
+        if self._trials_left <= 0 or self._stalled:
             return None
-        able = [tuner for tuner in self._tuners if tuner.has_more and self._can_finish(tuner)]
-        return min(able, key=lambda tuner: self._spent(tuner) / tuner.learner.share, default=None)
+        able = [tuner for tuner in able if not self._timed or self._purse.can_afford(tuner)]
+        if owed := [tuner for tuner in able if tuner.openings and self._is_owed(tuner, able)]:
+            return min(owed, key=lambda tuner: tuner.openings[0].rank)
+        return min(able, key=lambda tuner: self._spent(tuner) / self._share(tuner), default=None)
+
+    def _is_owed(self, tuner: Tuner, able: Sequence[Tuner]) -> bool:
+        """Openings come before proposals, but not those of a learner that was tried and earned no weight."""
+        untried = not tuner.costs and (tuner.proposed == 0 or all(each.proposed for each in able))
+        if not tuner.learner.portfolio or not self._settings.search.portfolio:
+            return tuner.proposed == 0 or bool(tuner.learner.each)
+        return untried or self._record.weight_of(tuner.name) > 0
+
+    def _share(self, tuner: Tuner) -> float:
+        usual = tuner.learner.share / sum(each.learner.share for each in self._tuners)
+        return _BENEFIT_OF_DOUBT * usual + math.sqrt(usual * self._record.weight_of(tuner.name))
 
     def _spent(self, tuner: Tuner) -> float:
         if not self._timed:
             return tuner.proposed
-        costs = [*tuner.costs, *(each.expected_seconds for each in self._running if each.tuner is tuner)]
-        return sum(max(cost, _SMALLEST_CHARGE * self._total_work) for cost in costs)
+        running = (each.allowance.expected_seconds for each in self._running if each.tuner is tuner)
+        return sum(max(cost, _SMALLEST_CHARGE * self._purse.total_work) for cost in (*tuner.costs, *running))
 
-    def _can_finish(self, tuner: Tuner) -> bool:
-        """A fit can hurry, so half of what the cheapest one took is enough."""
-        return min(tuner.costs, default=0) / 2 < self._seconds_left() * self._fitter.workers.count
-
-    def _limits(self, tuner: Tuner, required: bool) -> Limits:
+    def _allowance(self, tuner: Tuner, proposal: Proposal) -> Allowance:
+        first = not (self._running or self._record.trials)
         if not self._timed:
-            return Limits(self._deadline, required=required)
-        everyone = [*self._tuners, *filter(None, [self._baseline])]
-        share = tuner.learner.share / sum(each.learner.share for each in everyone)
-        if tuner.has_more and not tuner.starved and self._settings.budget.trials != 1:
-            share = min(share, _LARGEST_SHARE)
-        folds, left = len(self._fitter.data.folds), max(self._seconds_left(), _SHORTEST_SECONDS)
-        if required and left < _FIRST_MODEL_SECONDS:
-            return Limits(Deadline(_FIRST_MODEL_SECONDS), required=True)
-        waves = 1 + math.ceil((folds - 1) * self._width / self._fitter.workers.count)
-        fold_seconds = min(share * self._total_work / folds, left / waves)
-        return Limits(Deadline(left, within=self._deadline), fold_seconds, required, tuner is self._baseline)
+            return Allowance(Limits(Deadline(within=self._deadline), required=first), proposal.params, 0.0)
+        if tuner is self._baseline:
+            work = (
+                self._purse.total_work
+                * tuner.learner.share
+                / sum(each.learner.share for each in self._everyone)
+            )
+            return Allowance(replace(self._purse.limits(work), fewer_folds=True), proposal.params, work)
+        if first and self._seconds_left() < FIRST_MODEL_SECONDS:
+            return Allowance(Limits(Deadline(FIRST_MODEL_SECONDS), required=True), proposal.params, 0.0)
+        waiting = sum(
+            math.inf if each.searches else len(each.openings) for each in self._tuners if each.has_more
+        )
+        promised = [each.allowance.expected_seconds for each in self._running]
+        weight = self._record.weight_of(tuner.name) if len(self._record.finalists) > 2 else 0.2
+        granted = self._purse.grant(tuner, proposal, weight, min(waiting, self._trials_left), promised)
+        return replace(granted, limits=replace(granted.limits, required=first))
+
+    def _prunes(self, tuner: Tuner, proposal: Proposal, loss: float, predictions: np.ndarray) -> bool:
+        lags = tuner.lags(proposal, loss)
+        asked_for = proposal.is_start and not tuner.learner.portfolio
+        if (
+            not self._settings.search.prune
+            or asked_for
+            or tuner is self._baseline
+            or len(self._fitter.data.folds) == 1
+        ):
+            return False
+        blends = self._settings.ensemble.kind == "blend" and len(predictions)
+        helps = self._standing.would_help(predictions) if blends else None
+        return lags if helps is None else not helps
 
     def _collect(self) -> None:
         futures = [each.future for each in self._running]
-        done, _ = wait(futures, return_when="FIRST_COMPLETED" if self._timed else "ALL_COMPLETED")
+        enough = 1 if self._timed else len(futures)
+        while (
+            len(
+                done := wait(
+                    futures, _POLL_SECONDS, "FIRST_COMPLETED" if self._timed else "ALL_COMPLETED"
+                ).done
+            )
+            < enough
+        ):
+            self._memory.restrain([each.allowance.limits.deadline for each in self._running])
         for each in [each for each in self._running if each.future in done]:
             self._running.remove(each)
-            self._enter(each, each.future.result())
+            result, finished = each.future.result(), time.monotonic() - self._started
+            entry = Entry(each.tuner.name, each.candidate, each.proposal.is_start, result, finished)
+            is_finalist = self._enter(each.tuner, each.proposal, entry)
+            if self._setting.journal and result.status != "timed out":
+                self._setting.journal.write(
+                    entry if is_finalist else replace(entry, result=replace(result, member=None))
+                )
 
-    def _enter(self, ended: _Running, result: CrossFit) -> None:
-        record, best_before = self._record, self._record.best
-        trial = self._describe(ended, result)
+    def _enter(self, tuner: Tuner, proposal: Proposal, entry: Entry) -> bool:
+        record = self._record
+        trial = judge(entry, record, self._fitter.data, self._metric)
         error = None if trial.score is None else self._metric.error(trial.score)
-        ended.tuner.tell(ended.proposal, result, error)
-        if result.member and result.predictions is not None and error is not None:
-            is_start = ended.proposal.is_start
-            finalist = Finalist(
-                trial, result.member, result.predictions, error, result.predict_seconds, is_start
-            )
-            if ended.tuner is self._baseline:
-                record.baseline = finalist
-            else:
-                record.admit(finalist)
+        tuner.tell(proposal, entry.candidate.params, entry.result, error)
+        is_finalist = any(each.trial.name == trial.name for each in record.finalists)
+        gained = is_finalist and self._standing.update(record)
+        if is_finalist and self._memory.shed(record):
+            self._standing.update(record)
         if not self._stalled:
-            self._since_best = self._since_best + 1 if record.best is best_before else 0
-        record.trials.append(trial)
-        self._listener(replace(trial, best_score=record.best.trial.score if record.best else None))
-
-    def _describe(self, ended: _Running, result: CrossFit) -> TrialFinished:
-        score, detail = None, result.detail
-        if result.member and result.predictions is not None:
-            truth = self._fitter.data.validated_truth[np.arange(len(result.predictions))]
-            score = self._metric.score(truth.y, result.predictions, truth.weight)
-            fitted, folds = len(result.member.estimators), len(self._fitter.data.folds)
-            remarks = {"stopped by the clock": result.cut_short, f"{fitted} of {folds} folds": fitted < folds}
-            detail = ", ".join(remark for remark, holds in remarks.items() if holds)
-        return TrialFinished(
-            ended.candidate.name,
-            ended.tuner.name,
-            ended.candidate.params,
-            result.status,
-            result.seconds,
-            score=score,
-            rounds=result.rounds,
-            detail=detail,
-        )
+            self._since_gain = 0 if gained or proposal.is_start else self._since_gain + 1
+        self._listener(trial)
+        return is_finalist or tuner is self._baseline
 
     def _conclude(self) -> None:
-        if not self._record.finalists:
-            first = next(trial for trial in self._record.trials if trial.name != "baseline")
+        finalists, trials = self._record.finalists, self._record.trials
+        if not finalists:
+            first = next(trial for trial in trials if trial.name != BASELINE)
             raise AutoensError(
                 f"No candidate could be fitted. The first, {first.name}: {first.detail or first.status}"
             )
         if self._stalled:
             patience = self._settings.search.patience
             self._listener(
-                Note(f"Stopped early, as {patience} trials found nothing better (search.patience).")
+                Note(f"Stopped early, as {patience} trials did not improve the ensemble (search.patience).")
             )
-        finalists = self._record.finalists
-        wanted_more = self._proposed != self._settings.budget.trials and any(t.has_more for t in self._tuners)
-        if self._timed and ((len(finalists) == 1 and wanted_more) or all(f.trial.detail for f in finalists)):
+        wanted_more = self._trials_left > 0 and any(tuner.has_more for tuner in self._tuners)
+        if (
+            self._timed
+            and not self._setting.deadline.cancelled
+            and len(finalists) == 1
+            and (wanted_more or finalists[0].trial.detail)
+        ):
             self._listener(Note("The budget was too short for a real search. Raise budget.seconds."))
 
     @property
-    def _proposed(self) -> int:
-        return sum(tuner.proposed for tuner in self._tuners)
+    def _everyone(self) -> list[Tuner]:
+        return [*self._tuners, *filter(None, [self._baseline])]
+
+    @property
+    def _trials_left(self) -> float:
+        tried = (
+            len(self._running) + len(self._record.trials) - (self._baseline.proposed if self._baseline else 0)
+        )
+        return (self._settings.budget.trials or math.inf) - tried
 
     @property
     def _stalled(self) -> bool:
-        return self._settings.budget.trials is None and self._since_best >= self._settings.search.patience
+        return self._settings.budget.trials is None and self._since_gain >= self._settings.search.patience
 
     def _seconds_left(self) -> float:
-        return self._deadline.remaining() - self._reserve(self._record)
-
-    def _seed(self, name: str) -> int:
-        return zlib.crc32(name.encode(), self._settings.seed)
+        return self._deadline.remaining() - self._setting.reserve(self._record)

@@ -1,7 +1,7 @@
-# Unlike learners, which err in unlike ways. The first gives the run its first model.
+# Unlike learners, which err in unlike ways. portfolio.yaml says which of their settings are tried first.
 defaults:
   - kind/booster@booster
-  - kind/linear@linear
-  - kind/forest@forest
-  - kind/knn@knn
-  - kind/lightgbm@lightgbm
+  - kind/mlp@mlp
+  - kind/kernel@kernel
+  - kind/spline@spline
+  - kind/extra_trees@extra_trees

@@ -1,0 +1,42 @@
+"""One fit on all rows, in place of a member's fold models."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from autoens.ensemble.building import build
+from autoens.ensemble.crossfit import CrossFitter, Limits
+from autoens.ensemble.folding import FoldTask
+from autoens.ensemble.member import Member
+from autoens.learners.engineered import Engineered
+from autoens.learners.members import was_hurried
+
+_GROWTH = 0.5  # the best number of rounds grows about as the root of the rows
+
+
+def refit(member: Member, fitter: CrossFitter, limits: Limits) -> tuple[Member, Sequence[int]] | None:
+    """The new member and its readings of the clock; None where the fold models had better stay."""
+    candidate, data = member.candidate, fitter.data
+    stopping = _stopping_params(member, len(data.truth) / np.mean([len(fold.train) for fold in data.folds]))
+    estimator = build(candidate.kind, candidate.params | stopping, data.truth.classify, candidate.seed >> 1)
+    task = FoldTask(estimator, data.examples, data.examples[:0], replay=limits.replay and limits.replay[0])
+    try:
+        fit = fitter.run(task, lambda: min(limits.fold_seconds, limits.deadline.remaining()), limits)
+    except Exception:  # a learner that fails now has still left good fold models
+        return None
+    if was_hurried(fit.estimator) and "n_estimators" in stopping:
+        return None
+    return replace(member, estimators=(fit.estimator,)), fit.readings
+
+
+def _stopping_params(member: Member, more_rows: float) -> dict[str, Any]:
+    if member.rounds is None:
+        return {}
+    first = member.estimators[0]
+    fitted = first.estimator_ if isinstance(first, Engineered) else first
+    if hasattr(fitted, "refit_params"):
+        return fitted.refit_params(member.rounds)
+    rounds = member.rounds * (more_rows**_GROWTH if fitted.early_stopping_rounds else 1)
+    return {"n_estimators": round(rounds), "early_stopping_rounds": None}

@@ -1,0 +1,67 @@
+"""How long each candidate may take, and the learning rate at which it converges in that time."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from autoens.config.learners import Params
+from autoens.deadline import Deadline
+from autoens.ensemble.crossfit import Limits
+from autoens.search.tuner import FASTEST_RATE, Proposal, Tuner
+
+FIRST_MODEL_SECONDS = 0.4  # granted to the first candidate, even where the budget is spent
+SHORTEST_SECONDS = 0.05  # that are worth starting a candidate for
+_USUAL_PARTS = 6  # into which the work that is left is cut, while there is plenty to try
+_SMALLEST_SHARE = 0.07  # of all work: below it, candidates get too weak to be worth their number
+_LARGEST_SHARE = 0.45  # of the work that is left, for a booster that needs more than its part
+_DECENT_RATE = 0.12
+_HEADROOM = 1.25  # between the predicted time of a fit and its allowance
+
+
+@dataclass(frozen=True)
+class Allowance:
+    limits: Limits
+    params: Params
+    expected_seconds: float  # of work, over all folds
+
+
+@dataclass(frozen=True)
+class Purse:
+    """Work is seconds times workers."""
+
+    deadline: Deadline
+    seconds_left: Callable[[], float]
+    total_work: float
+    workers: int
+    folds: int
+
+    def grant(
+        self, tuner: Tuner, proposal: Proposal, weight: float, waiting: float, promised: Sequence[float]
+    ) -> Allowance:
+        """`weight` is the learner's in the ensemble, and `waiting` counts the candidates after this one."""
+        left = max(self.seconds_left() * self.workers - sum(promised) / 2, 0.0)
+        work = max(
+            left * (0.8 + weight) / min(waiting + 0.8, _USUAL_PARTS), _SMALLEST_SHARE * self.total_work
+        )
+        params, pace = proposal.params, tuner.pace(proposal)
+        if pace:
+            work = max(work, min(_HEADROOM * self.folds * pace / _DECENT_RATE, _LARGEST_SHARE * left))
+        limits = self.limits(work)
+        expected = min(tuner.costs[-1] if tuner.costs else math.inf, limits.fold_seconds * self.folds)
+        if pace:
+            needed = round(min(_HEADROOM * pace / limits.fold_seconds, FASTEST_RATE), 3)
+            params = params | {"learning_rate": max(params["learning_rate"], needed)}
+            expected = self.folds * min(pace / params["learning_rate"], limits.fold_seconds)
+        return Allowance(limits, params, expected)
+
+    def limits(self, work: float) -> Limits:
+        seconds = max(self.seconds_left(), SHORTEST_SECONDS)
+        # A candidate's first fold runs alone, and the others share the workers with another's.
+        waves = 1 + math.ceil(1.5 * (self.folds - 1) / self.workers) if self.workers > 1 else self.folds
+        return Limits(Deadline(seconds, self.deadline), min(work / self.folds, seconds / waves))
+
+    def can_afford(self, tuner: Tuner) -> bool:
+        """A fit can hurry, so half of what the cheapest whole one took is enough."""
+        return min(tuner.fold_costs, default=0) * self.folds / 2 < self.seconds_left() * min(
+            self.workers, self.folds
+        )

@@ -1,0 +1,80 @@
+"""A tuner for each learner, with its openings, and with its settings adapted to the table and the metric."""
+
+import zlib
+from functools import partial
+
+from autoens.config.learners import LearnerSettings, Params
+from autoens.config.settings import Settings
+from autoens.ensemble.building import build
+from autoens.ensemble.dataset import Dataset
+from autoens.errors import ConfigError
+from autoens.events import Listener, Note
+from autoens.learners import LEARNERS
+from autoens.metrics import Metric
+from autoens.search.judging import BASELINE
+from autoens.search.portfolio import Opening, openings
+from autoens.search.space import confine, moved_starts, starting_points
+from autoens.search.tuner import Tuner, create_study
+
+_AFTER_THE_PORTFOLIO = 1000
+
+
+def seed_of(name: str, settings: Settings) -> int:
+    return zlib.crc32(name.encode(), settings.seed)
+
+
+def line_up(settings: Settings, data: Dataset, metric: Metric, listener: Listener) -> list[Tuner]:
+    """The portfolio serves the first entry of each kind that leaves the choice to it."""
+    unclaimed = openings(data.examples) if settings.search.portfolio else []
+    if metric.params:  # the metric decides the loss, and a transformed target would aim elsewhere
+        unclaimed = [opening for opening in unclaimed if "target" not in opening.params]
+    tuners = []
+    for name, learner in settings.learners.items():
+        starts = starting_points(learner)
+        estimator = build(learner.kind, starts[0], data.truth.classify, seed=0)
+        if estimator.holds_rows and not settings.search.hold_rows:
+            continue
+        if names := moved_starts(learner):
+            listener(Note(f"{name} starts within its search space for {', '.join(names)}."))
+        claimed = [each for each in unclaimed if learner.portfolio and each.kind == learner.kind]
+        unclaimed = [each for each in unclaimed if each not in claimed]
+        # Others' code may crash or hang, so ours gives the run its first model.
+        rank = _AFTER_THE_PORTFOLIO * (1 + estimator.isolated) + len(tuners)
+        own = [Opening(start, rank + _AFTER_THE_PORTFOLIO * 2 * at) for at, start in enumerate(starts)]
+        chosen = [Opening(starts[0] | each.params, each.rank, each.cost) for each in claimed] or own
+        adapt = partial(_adapt, learner, metric, _raw_features(data), not estimator.isolated)
+        tuners.append(
+            Tuner(name, learner, chosen, adapt, create_study(settings.search, seed_of(name, settings)))
+        )
+    if not tuners:
+        raise ConfigError("Every learner holds training rows, and search.hold_rows=false leaves those out.")
+    return tuners
+
+
+def baseline_tuner(settings: Settings, data: Dataset, metric: Metric) -> Tuner | None:
+    if (learner := settings.baseline) is None:
+        return None
+    adapt = partial(_adapt, learner, metric, _raw_features(data), False)
+    start = Opening(starting_points(learner)[0], rank=0)
+    return Tuner(BASELINE, learner, [start], adapt, create_study(settings.search, 0))
+
+
+def _raw_features(data: Dataset) -> dict[str, bool]:
+    """The features without which a column means little, and whether the table has such a column."""
+    row = data.table[:1].matrix
+    return {"dates": bool(row.dates), "words": bool(row.texts)}
+
+
+def _adapt(
+    learner: LearnerSettings, metric: Metric, raw: dict[str, bool], engineered: bool, params: Params
+) -> Params:
+    if learner.kind == "pretrained" or any(
+        name.endswith(".kind") and value == "pretrained" for name, value in params.items()
+    ):
+        return confine(learner, params)
+    named = params.get("features", list(raw) if engineered else [])
+    features = [name for name in named if raw.get(name, True)] if isinstance(named, list) else named
+    takes_objective = "objective" in LEARNERS[learner.kind].parameter_names()
+    aims = metric.params if takes_objective or "objective" not in metric.params else {}
+    adapted = {**aims, **params, "features": features}
+    return confine(learner, {name: value for name, value in adapted.items() if name != "features" or value})
