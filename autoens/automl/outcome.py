@@ -22,10 +22,10 @@ class Outcome:
     scores: Scores
     notes: tuple[str, ...] = ()  # what the run told the user
     plan: Plan | None = None
-    rivals: Mapping[str, np.ndarray] = field(default_factory=dict)  # of other combiners, out of fold
+    rivals: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     def leaderboard(self) -> pd.DataFrame:
-        """Every trial, best first, with its weight in the ensemble. A stack and the plain blend head the list."""
+        """Every trial, best first, with its weight. A stack and the plain blend head the list."""
         metric, weights = self.problem.metric, self.model.weights
         trials = sorted(
             self.record.trials, key=lambda trial: np.inf if trial.score is None else metric.error(trial.score)

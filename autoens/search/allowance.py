@@ -1,6 +1,7 @@
 """How long each candidate may take, and the learning rate at which it converges in that time."""
 
 import math
+import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -61,7 +62,7 @@ class Purse:
         return Limits(Deadline(seconds, self.deadline), min(work / self.folds, seconds / waves))
 
     def can_afford(self, tuner: Tuner) -> bool:
-        """A fit can hurry, so half of what the cheapest whole one took is enough."""
-        return min(tuner.fold_costs, default=0) * self.folds / 2 < self.seconds_left() * min(
+        """A fit can hurry, so half of what a usual one took is enough."""
+        return statistics.median_high(tuner.fold_costs or [0]) * self.folds / 2 < self.seconds_left() * min(
             self.workers, self.folds
         )
