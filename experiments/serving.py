@@ -63,7 +63,8 @@ def answer_for_autogluon(data: Path, predictors: Path) -> None:
         X, _ = read_test(data, table)
         with tempfile.TemporaryDirectory() as scratch:
             clone = Path(scratch, "clone")
-            TabularPredictor.load(str(predictors / table["name"])).clone_for_deployment(str(clone))
+            original = TabularPredictor.load(str(predictors / table["name"]), verbosity=0)
+            original.clone_for_deployment(str(clone))
             model = TabularPredictor.load(str(clone))
             model.persist(max_memory=None)
             predict = model.predict if table["task"] == "regression" else model.predict_proba

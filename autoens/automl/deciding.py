@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -49,7 +50,7 @@ def finish_model(
         background=Background.fit(schema, data.examples, settings.seed),
         sketch=Sketch.of(values),
         verbatim=_verbatim_columns(problem, ids),
-        recipe=recipe_of(settings),
+        recipe=_recipe(problem, settings),
         n_jobs=settings.n_jobs,
     )
     if not problem.target.classes:
@@ -57,7 +58,8 @@ def finish_model(
         if shortfall := intervals.shortfall(intervals.coverage):
             listener(Note(shortfall))
         return replace(model, intervals=intervals), predictions
-    if settings.decision.calibrate:
+    counts_votes = getattr(settings.ensemble, "voting", None) in ("majority", "hard")
+    if settings.decision.calibrate and not counts_votes:  # or the majority might lose
         calibration, predictions = _calibrate(predictions, data, listener)
         if not settings.collapse and any(len(member.estimators) > 1 for member in members):
             calibration = calibration.for_mean_of_folds(predictions, data.validated_truth)
@@ -81,6 +83,15 @@ def scorable_out_of_fold(problem: Problem, predictions: np.ndarray, settings: Se
     for fold, rule in rules.items():
         decided[folds == fold] = rule(predictions[folds == fold])
     return certain[decided]
+
+
+def _recipe(problem: Problem, settings: Settings) -> dict[str, Any]:
+    """With the group by name, where the run found it among the ids."""
+    recipe = recipe_of(settings)
+    for finding in problem.findings:
+        if finding.kind == "group":
+            recipe["validation"]["group"] = finding.columns[0]
+    return recipe
 
 
 def _parts(data: Dataset, count: int) -> np.ndarray:

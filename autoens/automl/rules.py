@@ -53,7 +53,8 @@ def tune_rules(
         tables = [_confusions_by_threshold(proba[at], truth[at], positive, soft) for at in parts.values()]
 
     def choose(confusions: np.ndarray) -> Rule:
-        errors = np.nan_to_num(metric.error(metric.of_confusion(confusions)), nan=np.inf)
+        assert metric.of_confusion
+        errors = np.nan_to_num(metric.error(1.0) * metric.of_confusion(confusions), nan=np.inf)
         tied = np.flatnonzero(errors == errors.min())
         best = tied[len(tied) // 2] if errors.min() < errors[plain] - _NOISE / len(truth) ** 0.5 else plain
         if positive is not None:

@@ -14,7 +14,7 @@ from autoens.cli.job import Job
 from autoens.cli.scoring import Scoring, open_model
 from autoens.config.settings import Settings
 from autoens.data import Schema, select
-from autoens.data.frames import counted
+from autoens.data.frames import counted, fold
 from autoens.data.truth import Truth
 from autoens.errors import ConfigError, DataError
 from autoens.metrics import Estimate, choose_metric
@@ -25,7 +25,7 @@ def evaluate(job: Job) -> None:
     settings, output, model = job.settings, _output(job), open_model(job.settings)
     target, scoring = model.target, Scoring(model, settings)
     metric = choose_metric(trusted_metric(model, settings), target.task, target.positive, target.classes)
-    parts, seen = [], False
+    parts, seen = list[tuple[np.ndarray, ...]](), False
     for frame, predicted in scoring:
         seen = seen or (not parts and model.was_fitted_on(frame))
         parts.append((predicted, *_answers(frame, model, settings)))
@@ -39,6 +39,8 @@ def evaluate(job: Job) -> None:
     scoring.tell(display)
     if seen:
         display.warn("The model was trained on many of these rows, so this score is too hopeful.")
+    if (weight := model.recipe["data"]["weight"]) and not (settings.data.weight or _present(weight, frame)):
+        display.warn(f"Training weighed rows by {weight!r}. This table lacks it, so all rows count alike.")
     if not kept.all():
         display.say(f"Left out {counted(np.sum(~kept), 'row')} with no target or no weight.")
     for line in _describe(evaluation):
@@ -66,14 +68,17 @@ def _answers(frame: pd.DataFrame, model: Model, settings: Settings) -> tuple[np.
     target = replace(model.target, column=replace(column, missing=column.missing + data.missing))
     y = target.encode(select(frame, [data.target or target.name]).iloc[:, 0])
     weights = np.ones(len(frame))
-    if name := data.weight or model.recipe["data"]["weight"]:
+    if name := data.weight or _present(model.recipe["data"]["weight"], frame):
         known = name in model.schema.names and model.schema[name].role == "number"
         schema = model.schema if known else Schema.infer(select(frame, [name]), types={name: "number"})
         weights = schema.weights(frame, name)
-    name = settings.validation.named_group or model.recipe["validation"]["group"]
-    if name in frame.columns:
-        return y, weights, frame[name].to_numpy(dtype=object, na_value=None)
+    if name := settings.validation.named_group or _present(model.recipe["validation"]["group"], frame):
+        return y, weights, select(frame, [name]).iloc[:, 0].to_numpy(dtype=object, na_value=None)
     return y, weights, np.full(len(frame), None)
+
+
+def _present(name: str | None, frame: pd.DataFrame) -> str | None:
+    return name if name is not None and fold(name) in map(fold, frame.columns) else None
 
 
 def _describe(evaluation: Evaluation) -> list[str]:

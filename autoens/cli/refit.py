@@ -26,7 +26,7 @@ def refit(job: Job, tracker: Tracker | None) -> None:
 
 def _as_written(settings: Settings, config: dict[str, Any]) -> dict[str, Any]:
     """For the run's `config.yaml` and MLflow's parameters, which would show the defaults."""
-    recipe = recipe_of(settings) | {"metric": settings.metric}
+    recipe: dict[str, Any] = recipe_of(settings) | {"metric": settings.metric}
     recipe["data"] = config["data"] | recipe["data"]
     recipe["learners"] = {
         name: {"kind": each.kind, **each.fixed, "search": {}} for name, each in settings.learners.items()

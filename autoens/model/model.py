@@ -192,6 +192,6 @@ class Model(Stored):
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        restored = {name: tuple(value) if isinstance(value, list) else value for name, value in state.items()}
+        restored = state | {name: tuple(each) for name, each in state.items() if isinstance(each, list)}
         restored |= {"target": Target.from_json(state["target"]), "schema": Schema.from_json(state["schema"])}
         return cls(**restored)

@@ -103,7 +103,7 @@ def _signature(columns: list[str], verbatim: list[str]) -> Any:
     But without one, MLflow's server reads the 007 of a CSV request as 7.
     """
     specs = [ColSpec("string" if name in verbatim else AnyType(), name, required=False) for name in columns]
-    return ModelSignature(Schema(specs)) if verbatim else None
+    return ModelSignature(Schema([*specs])) if verbatim else None
 
 
 def _open_experiment(uri: str, name: str) -> Experiment:
