@@ -72,7 +72,7 @@ def _completed(model: Model, columns: Sequence[str]) -> dict[str, Any]:
     """The recipe with what its run inferred: new rows must not change the task, the roles or the columns."""
     recipe, target, features = model.recipe, model.target, model.schema.features
     data, ensemble, present = recipe["data"], recipe["ensemble"], set(map(fold, columns))
-    splitting = (recipe["validation"][key] for key in ("group", "time", "fold_column"))
+    splitting = (recipe["validation"][key] for key in ("group", "time", "column"))
     used = {
         *map(fold, (target.name, data["weight"], *model.ids, *splitting, *(each.name for each in features)))
     }
