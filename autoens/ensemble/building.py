@@ -1,14 +1,16 @@
 """From a kind and its flat parameters, as `config/grammar.py` makes them, to an estimator."""
 
 import re
+import zlib
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from autoens.errors import ConfigError, did_you_mean
 from autoens.learners import LEARNERS
 from autoens.learners.engineered import engineer
+from autoens.learners.pretrained import Loaded, PretrainedClassifier, PretrainedRegressor
 
 Params = Mapping[str, Any]
 
@@ -47,6 +49,8 @@ class _Builder:
                 hint = did_you_mean(name, known | _KEYWORDS)
                 raise ConfigError(f"Unknown setting '{key}.{name}': {kind} has no such parameter.{hint}")
         nested, fits = self._nested(key, kind, groups)
+        if nested and params.get("cv") == "prefit":
+            nested["estimators"] = [_prefit(key, *pair) for pair in nested["estimators"]]
         for name, entries in groups.items():  # of a parameter that is a mapping, such as `params.C`
             params[name] = (params[name] if isinstance(params.get(name), dict) else {}) | entries
         try:
@@ -66,7 +70,7 @@ class _Builder:
         if "of" not in groups:
             return {}, 1
         if "estimator" in LEARNERS[kind].parameter_names():
-            member = self.learner(f"{key}.of", _with_kind(f"{key}.of", groups.pop("of")))
+            member = self._member(key, "of", groups.pop("of"))
             return {"estimator": member.estimator}, member.fits
         members, fits = self._members(f"{key}.of", groups.pop("of"))
         if "layers" not in groups:
@@ -80,13 +84,17 @@ class _Builder:
         final = above.pop()[0][1] if len(above[-1]) == 1 else "mean"
         return {"estimators": members, "layers": above, "final_estimator": final}, fits
 
+    def _member(self, key: str, name: str, flat: Params) -> _Built:
+        if flat.get("kind") not in LEARNERS:
+            raise ConfigError(f"A parameter is set for {key}.{name}, but there is no such learner.")
+        return replace(self, seed=zlib.crc32(name.encode(), self.seed) >> 1).learner(f"{key}.{name}", flat)
+
     def _members(self, key: str, flat: Params) -> tuple[list[tuple[str, Any]], int]:
         """In the order in which they were written, which is that of their kinds."""
         groups = _unflatten(flat)[1]
         written = [name.partition(".")[0] for name in flat if name.partition(".")[2] in ("kind", "")]
         built = {
-            name: self.learner(f"{key}.{name}", _with_kind(f"{key}.{name}", groups.get(name, {})))
-            for name in dict.fromkeys([*written, *groups])
+            name: self._member(key, name, groups.get(name, {})) for name in dict.fromkeys([*written, *groups])
         }
         return [(name, one.estimator) for name, one in built.items()], sum(one.fits for one in built.values())
 
@@ -103,10 +111,13 @@ def _unflatten(flat: Params) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]
     return plain, dict(groups)
 
 
-def _with_kind(key: str, flat: Params) -> Params:
-    if flat.get("kind") not in LEARNERS:
-        raise ConfigError(f"A parameter is set for {key}, but there is no such learner.")
-    return flat
+def _prefit(key: str, name: str, member: Any) -> tuple[str, Any]:
+    """A run loads its models only after it has checked the parameters."""
+    if not isinstance(member, PretrainedClassifier | PretrainedRegressor):
+        raise ConfigError(
+            f"{key}.cv can be prefit only over members of kind pretrained, which {name} is not."
+        )
+    return name, member.model.adopted if isinstance(member.model, Loaded) else member
 
 
 def _parameter_names(kind: str) -> set[str]:

@@ -1,0 +1,139 @@
+"""Make the learners and the ensemble ready for one problem. What does not suit it is refused here."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any
+
+from autoens.automl.problem import Problem
+from autoens.config.ensembles import StackSettings, VoteSettings
+from autoens.config.learners import LearnerSettings, Params
+from autoens.config.settings import Settings
+from autoens.data.frames import listing
+from autoens.ensemble.methods.prefit import class_codes, refuse_seen_rows
+from autoens.errors import AutoensError, ConfigError, did_you_mean
+from autoens.events import Listener, Note
+from autoens.learners.pretrained import Adopted, Loaded
+from autoens.model import Model, load
+from autoens.search.space import check_learners
+
+_SPECIALISTS = "specialists"
+_TRIED_ROWS = 5
+
+
+def prepare_learners(
+    problem: Problem, settings: Settings, listener: Listener, open_model: Callable[[str], Any] | None = None
+) -> Settings:
+    """`open_model` loads a pretrained member from its address; by default that is a folder.
+
+    Settings that are already prepared come back as they are.
+    """
+    check_learners(settings, problem.data.truth.classify)
+    opened = cache(open_model or partial(load, trust=settings.trust))
+
+    def adopt(key: str, address: Any) -> Loaded:
+        try:
+            if isinstance(address, Loaded):
+                return address
+            return Loaded.of(address, _adopt(address, opened(address), problem))
+        except AutoensError as error:
+            raise type(error)(f"{key}: {error}") from error
+
+    n_classes = len(problem.target.classes)
+    learners = {
+        name: _with_models(f"learners.{name}", learner, adopt, n_classes)
+        for name, learner in settings.learners.items()
+    }
+    baseline = settings.baseline and _with_models("baseline", settings.baseline, adopt, n_classes)
+    if baseline and _is_specialist(baseline.fixed.get("model"), n_classes):
+        raise ConfigError("baseline.model must know every class of the target.")
+    settings = replace(
+        settings, learners=_group_specialists(learners, n_classes, listener), baseline=baseline
+    )
+    _check_ensemble(settings, problem.data.truth.classify)
+    return settings
+
+
+def _with_models(
+    key: str, learner: LearnerSettings, adopt: Callable[[str, Any], Loaded], n_classes: int
+) -> LearnerSettings:
+    fixed = dict(learner.fixed)
+    kinds = {"": learner.kind} | {
+        name.removesuffix("kind"): kind for name, kind in fixed.items() if name.endswith(".kind")
+    }
+    for path in [path for path, kind in kinds.items() if kind == "pretrained"]:
+        if (name := f"{path}model") not in fixed:
+            raise ConfigError(f"{key}.{name} cannot be varied. Write one learner for each model.")
+        fixed[name] = adopt(f"{key}.{name}", fixed[name])
+        if path and _is_specialist(fixed[name], n_classes):
+            above = path.removesuffix(".").rpartition(".")[0].removesuffix("of")
+            fellows = [kind for at, kind in kinds.items() if at.startswith(f"{above}of.")]
+            if kinds.get(above) != "stacking" or set(fellows) != {"pretrained"}:
+                raise ConfigError(
+                    f"{key}.{name} knows only some of the classes. "
+                    "Put it in a learner of kind stacking whose members are all pretrained."
+                )
+            fixed[f"{above}cv"] = "prefit"
+    return replace(learner, fixed=fixed)
+
+
+def _adopt(address: str, model: Any, problem: Problem) -> Adopted:
+    own, classes = getattr(model, "classes_", ()), problem.target.classes
+    if bool(len(own)) != bool(classes):
+        kind = "classes" if len(own) else "amounts"
+        raise ConfigError(f"The model {address!r} predicts {kind}, but the task is {problem.target.task}.")
+    if isinstance(model, Model):
+        columns = [column.name for column in model.schema.features]
+    elif not (columns := list(getattr(model, "feature_names_in_", ()))):
+        raise ConfigError(f"The model {address!r} was fitted without column names, so none can be matched.")
+    features = {column.name for column in problem.schema.features}
+    if lacking := [name for name in columns if problem.schema[name].name not in features]:
+        raise ConfigError(
+            f"The model {address!r} reads {listing(lacking)}, which this run does not learn from. "
+            "See data.keep, data.drop and data.id."
+        )
+    adopted = Adopted(model, columns, class_codes(address, own, classes).tolist() if classes else [])
+    refuse_seen_rows(address, model, adopted.read(problem.data.table.source))
+    adopted.predict(problem.data.table[:_TRIED_ROWS].source)
+    return adopted
+
+
+def _is_specialist(model: Any, n_classes: int) -> bool:
+    return isinstance(model, Loaded) and not set(range(n_classes)) <= set(model.adopted.classes_)
+
+
+def _group_specialists(
+    learners: dict[str, LearnerSettings], n_classes: int, listener: Listener
+) -> dict[str, LearnerSettings]:
+    """A specialist says nothing of the classes that it lacks, so it can be no candidate on its own."""
+    names = [name for name, each in learners.items() if _is_specialist(each.fixed.get("model"), n_classes)]
+    if not names:
+        return learners
+    if _SPECIALISTS in learners.keys() - names:
+        raise ConfigError(
+            f"Rename learners.{_SPECIALISTS}: the run needs that name to join {listing(names)}."
+        )
+    fixed: Params = {"cv": "prefit"}
+    for number, name in enumerate(names, 1):
+        fixed |= {f"of.{number}.kind": "pretrained", f"of.{number}.model": learners[name].fixed["model"]}
+    listener(Note(f"Stacked as {_SPECIALISTS!r} the models that know only some classes: {listing(names)}."))
+    stack = LearnerSettings("stacking", sum(learners[name].share for name in names), ({},), {}, {}, fixed)
+    return dict((_SPECIALISTS, stack) if name in names else (name, each) for name, each in learners.items())
+
+
+def _check_ensemble(settings: Settings, classify: bool) -> None:
+    wanted = settings.ensemble
+    if isinstance(wanted, StackSettings):
+        for number, layer in enumerate(wanted.layers or ()):
+            if any("pretrained" in (each.kind, *each.params.values()) for each in layer.values()):
+                raise ConfigError(f"ensemble.layers.{number}: a pretrained model belongs in learners.")
+    if isinstance(wanted, VoteSettings):
+        if wanted.voting in (("median",) if classify else ("majority", "hard")):
+            rules = "soft or majority for classes" if classify else "mean or median for amounts"
+            raise ConfigError(f"ensemble.voting must be {rules}, got {wanted.voting!r}.")
+        named = wanted.weights if isinstance(wanted.weights, dict) else {}
+        for name in sorted(named.keys() - settings.learners.keys()):
+            hint = did_you_mean(name, settings.learners)
+            raise ConfigError(f"ensemble.weights names {name!r}, which is not among the learners.{hint}")
+        if not any(named.get(name, 1) for name in settings.learners):
+            raise ConfigError("ensemble.weights must be above 0 for some learner.")
