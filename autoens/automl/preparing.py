@@ -10,6 +10,7 @@ from autoens.config.ensembles import StackSettings, VoteSettings
 from autoens.config.learners import LearnerSettings, Params
 from autoens.config.settings import Settings
 from autoens.data.frames import listing
+from autoens.ensemble.building import build
 from autoens.ensemble.methods.prefit import class_codes, refuse_seen_rows
 from autoens.errors import AutoensError, ConfigError, did_you_mean
 from autoens.events import Listener, Note
@@ -26,16 +27,15 @@ def prepare_learners(
 ) -> Settings:
     """`open_model` loads a pretrained member from its address; by default that is a folder.
 
-    Settings that are already prepared come back as they are.
+    One that is loaded already, as in a refit, is matched to these rows and classes afresh.
     """
     check_learners(settings, problem.data.truth.classify)
     opened = cache(open_model or partial(load, trust=settings.trust))
 
     def adopt(key: str, address: Any) -> Loaded:
         try:
-            if isinstance(address, Loaded):
-                return address
-            return Loaded.of(address, _adopt(address, opened(address), problem))
+            model = address.adopted.model if isinstance(address, Loaded) else opened(address)
+            return Loaded.of(address, _adopt(address, model, problem))
         except AutoensError as error:
             raise type(error)(f"{key}: {error}") from error
 
@@ -127,6 +127,9 @@ def _check_ensemble(settings: Settings, classify: bool) -> None:
         for number, layer in enumerate(wanted.layers or ()):
             if any("pretrained" in (each.kind, *each.params.values()) for each in layer.values()):
                 raise ConfigError(f"ensemble.layers.{number}: a pretrained model belongs in learners.")
+            built = (build(each.kind, each.params, classify, seed=0) for each in layer.values())
+            if not settings.search.hold_rows and any(each.holds_rows for each in built):
+                raise ConfigError(f"ensemble.layers.{number} would hold training rows (search.hold_rows).")
     if isinstance(wanted, VoteSettings):
         if wanted.voting in (("median",) if classify else ("majority", "hard")):
             rules = "soft or majority for classes" if classify else "mean or median for amounts"
