@@ -84,7 +84,7 @@ def test_folds_stop_at_one_round_and_the_member_is_what_was_scored(data, workers
 
 def test_a_pruned_candidate_has_no_member(data, workers):
     result = CrossFitter(data, SQUARED, workers)(
-        Candidate("a", "linear", {}, 0), Limits(), lambda loss: loss > 0
+        Candidate("a", "linear", {}, 0), Limits(), lambda loss, _: loss > 0
     )
     assert (result.status, result.member) == ("pruned", None)
 
@@ -250,3 +250,11 @@ def test_a_hurried_combiner_is_repeated_from_its_readings(overrides, data, worke
     assert not np.array_equal(
         combined_by(overrides, candidates, data, workers).predictions, again.predictions
     )
+
+
+def test_hurried_layers_are_repeated_from_their_readings(data, workers):
+    candidates = data.truth.y + np.random.default_rng(1).normal(size=(4, 300))
+    overrides = "ensemble=stack ensemble.layers=[[{kind:forest,n_estimators:500000,max_depth:2}]]"
+    hurried = combined_by(overrides, candidates, data, workers, deadline=Deadline(0.5))
+    again = combined_by(overrides, candidates, data, workers, replay=hurried.readings)
+    np.testing.assert_array_equal(again.predictions, hurried.predictions)

@@ -12,10 +12,18 @@ from autoens import load
 from autoens.cli.main import main
 from autoens.config.loader import CONF
 
-QUICK = ["tracking=none", "baseline=null", "budget.seconds=null", "validation.folds=3", "validation.repeats=1"]
+QUICK = [
+    "tracking=none",
+    "baseline=null",
+    "budget.seconds=null",
+    "validation.folds=3",
+    "validation.repeats=1",
+]
 # Those that only name a table run the defaults, and `pretrained` needs a model: other tests run them.
 METHODS = sorted(
-    file.stem for file in (CONF / "experiment").iterdir() if re.search(r"^defaults:.*^learners:", file.read_text(), re.M | re.S)
+    file.stem
+    for file in (CONF / "experiment").iterdir()
+    if re.search(r"^defaults:.*^learners:", file.read_text(), re.M | re.S)
 )
 
 
@@ -35,7 +43,19 @@ def test_the_example_of_the_docs(tmp_path, monkeypatch, make_table):
     for file, seed in ("churn.csv", 0), ("last_year.csv", 1):
         X, y = make_table(rows=400, seed=seed)
         X.assign(churned=y, month=np.arange(400) // 34).to_csv(file, index_label="customer_id")
-    assert main(["data.path=last_year.csv", "data.target=churned", "data.id=customer_id", *QUICK, "budget.trials=1", "hydra.run.dir=last_year"]) == 0
+    assert (
+        main(
+            [
+                "data.path=last_year.csv",
+                "data.target=churned",
+                "data.id=customer_id",
+                *QUICK,
+                "budget.trials=1",
+                "hydra.run.dir=last_year",
+            ]
+        )
+        == 0
+    )
     Path("conf/experiment").mkdir(parents=True)
     Path("conf/experiment/mine.yaml").write_text(re.search(r"```yaml\n(.*?)```", page, re.S)[1])
     assert main(["-cd", "conf", "experiment=mine", *QUICK, "budget.trials=6", "hydra.run.dir=RUN"]) == 0

@@ -1,9 +1,7 @@
 """Join the finalists into one ensemble."""
 
-import math
 import zlib
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
@@ -13,15 +11,15 @@ import numpy as np
 from autoens.automl.deciding import scorable_out_of_fold
 from autoens.automl.problem import Problem
 from autoens.config.ensembles import BlendSettings, NnlsSettings, StackSettings, VoteSettings
+from autoens.config.learners import Recipe
 from autoens.config.settings import Settings
 from autoens.data.truth import Truth
 from autoens.deadline import Deadline
 from autoens.ensemble.blend import Blend
 from autoens.ensemble.combine import Combined, Fit, Readings, combine
-from autoens.ensemble.crossfit import CrossFitter, Limits
 from autoens.ensemble.dataset import Dataset
-from autoens.ensemble.layering import stack_layers
-from autoens.ensemble.member import Candidate, Member
+from autoens.ensemble.layering import Layering
+from autoens.ensemble.member import Candidate
 from autoens.ensemble.nnls import least_squares_blend
 from autoens.ensemble.stack import Stack
 from autoens.ensemble.vote import Vote
@@ -136,31 +134,17 @@ class Combining:
 
         if wanted.layers is None:
             return self._combine("stack", fit_linear, predictions)
-        fit_layer = partial(self._fit_layer, wanted)
-        return stack_layers(fit_layer, len(wanted.layers), wanted.passthrough, predictions, self.data, blend)
-
-    def _fit_layer(
-        self, wanted: StackSettings, number: int, data: Dataset
-    ) -> list[tuple[Member, np.ndarray]]:
-        layers = wanted.layers or ()
-        candidates = []
-        for name, recipe in layers[number].items():
-            key = f"ensemble.layers.{number}.{name}"
-            seed = zlib.crc32(key.encode(), self.settings.seed)
-            candidates.append(Candidate(key, recipe.kind, recipe.params, seed))
-        waves = math.ceil(len(data.folds) * sum(map(len, layers[number:])) / self.workers.count) + 1
-        limits = Limits(self.deadline, self.deadline.remaining() / waves)
-        fitter = CrossFitter(data, self.loss, self.workers)
-        with ThreadPoolExecutor(self.workers.count) as drivers:  # which only wait for the workers
-            results = list(drivers.map(lambda candidate: fitter(candidate, limits), candidates))
-        for candidate, result in zip(candidates, results, strict=True):
-            if result.member is None:
-                self.listener(
-                    Note(f"{candidate.name} {result.status}: {result.detail or 'see ensemble.share'}")
-                )
-        return [
-            (one.member, one.predictions) for one in results if one.member and one.predictions is not None
+        layers = [
+            [self._candidate(f"ensemble.layers.{number}.{name}", recipe) for name, recipe in layer.items()]
+            for number, layer in enumerate(wanted.layers)
         ]
+        layering = Layering(
+            layers, wanted.passthrough, self.loss, self.workers, self.deadline, self.listener, self.replay
+        )
+        return layering(predictions, self.data, blend)
+
+    def _candidate(self, name: str, recipe: Recipe) -> Candidate:
+        return Candidate(name, recipe.kind, recipe.params, zlib.crc32(name.encode(), self.settings.seed))
 
 
 def _compare(problem: Problem, combined: Combined, settings: Settings) -> str:
