@@ -1,13 +1,17 @@
 """Budgets, failures and repeatability, through the Python estimators."""
 
+import json
 import os
 import subprocess
 import sys
 import threading
 import time
+from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
+import yaml
 from sklearn.datasets import make_classification
 
 from autoens import AutoEnsembleClassifier, AutoEnsembleRegressor
@@ -15,15 +19,18 @@ from autoens.automl.problem import problem_from_arrays
 from autoens.automl.training import train
 from autoens.config.parse import compose
 from autoens.deadline import Deadline
-from autoens.ensemble.crossfit import CrossFit
-from autoens.ensemble.member import Candidate, Member
+from autoens.ensemble.building import build
 from autoens.errors import AutoensError
 from autoens.learners import LEARNERS
-from autoens.search.tuner import Tuner
+from autoens.search.allowance import Purse
+from autoens.search.portfolio import PORTFOLIO_FILE
+
+DEFAULTS = set(compose().learners)
 
 
 def only(*kinds):
-    return ["baseline=null", *(f"learners.{kind}=null" for kind in LEARNERS if kind not in kinds)]
+    removed = (f"learners.{kind}=null" for kind in DEFAULTS - set(kinds))
+    return ["baseline=null", *removed, *(f"learners.{kind}.kind={kind}" for kind in kinds)]
 
 
 def timed_fit(model, X, y):
@@ -38,7 +45,7 @@ def test_the_result_does_not_depend_on_the_number_of_threads(make_table):
     np.testing.assert_array_equal(first.predict_proba(X), second.predict_proba(X))
     assert list(first.leaderboard_.params) == list(second.leaderboard_.params)
     assert len(first.leaderboard_) == 14 + 1
-    assert set(first.leaderboard_.learner) == {*LEARNERS, "baseline"}
+    assert set(first.leaderboard_.learner) == {*DEFAULTS, "baseline"}
 
 
 def test_trials_are_tuned_pruned_and_only_the_best_kept(make_table):
@@ -61,22 +68,64 @@ def test_a_search_ends_when_its_space_is_used_up_or_nothing_improves(make_table)
     assert any("Stopped early" in note for note in impatient.notes_)
 
 
-def test_a_learning_rate_is_raised_to_fit_the_time_unless_it_is_fixed():
-    def rates(*overrides):
-        settings = compose(overrides)
-        tuner = Tuner("booster", settings.learners["booster"], settings.search, seed=0)
-        member = Member(Candidate("booster_1", "booster", {"learning_rate": 0.1}, 0), ())
-        tuner.tell(tuner.ask(), CrossFit(seconds=10, member=member), error=0.5)
-        return [
-            tuner.fit_to_time({"learning_rate": 0.01}, seconds)["learning_rate"] for seconds in (1000, 20)
-        ]
+def test_a_learning_rate_is_raised_to_converge_in_the_time_granted():
+    def granted(seconds, pace):
+        purse = Purse(Deadline(), lambda: seconds, 2 * seconds, workers=2, folds=5)
+        tuner = SimpleNamespace(pace=lambda proposal: pace, costs=[])
+        allowance = purse.grant(tuner, SimpleNamespace(params={"learning_rate": 0.01}), 0.2, 10, [])
+        return allowance.params["learning_rate"], allowance.limits.fold_seconds
 
-    assert rates() == [0.01, 0.05]
-    assert rates("learners.booster.learning_rate=0.01") == [0.01, 0.01]
+    assert granted(10_000, pace=0.1)[0] == granted(30, pace=None)[0] == 0.01
+    rate, fold_seconds = granted(30, pace=0.1)
+    assert 0.6 * fold_seconds < 0.1 / rate < fold_seconds
+
+
+def test_every_entry_of_the_portfolio_can_be_built():
+    portfolio = yaml.safe_load(PORTFOLIO_FILE.read_text())
+    assert {name for each in portfolio["orders"] for name in each["order"]} == set(portfolio["candidates"])
+    for entry in portfolio["candidates"].values():
+        params = {name: value for name, value in entry.items() if name not in ("cost", "needs")}
+        assert entry["kind"] in DEFAULTS and build(entry["kind"], params, classify=False, seed=0)
+
+
+def test_the_portfolio_gives_way_to_the_users_own_settings(make_table):
+    def tried(*overrides):
+        model = AutoEnsembleRegressor(None, trials=3, overrides=[*only("booster"), *overrides])
+        return pd.DataFrame(map(json.loads, model.fit(*make_table("regression")).leaderboard_.params))
+
+    fixed = tried("learners.booster.num_leaves=3", "learners.booster.learning_rate=0.2")
+    assert set(zip(fixed.num_leaves, fixed.learning_rate, strict=True)) == {(3, 0.2)} and "features" in fixed
+    assert "features" not in tried("learners.booster.search={num_leaves:[4,5,6]}")
+
+
+def test_trials_go_to_the_learner_that_helps_the_ensemble():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 3))
+    y = X @ [1, 2, 3] + rng.normal(0, 0.01, 300)
+    board = AutoEnsembleRegressor(None, trials=24, overrides=only("tree", "linear")).fit(X, y).leaderboard_
+    assert (board.learner == "linear").sum() >= 3 * (board.learner == "tree").sum()
+
+
+@pytest.mark.parametrize(("metric", "aim"), [("mae", 0.5), ("pinball:0.9", 0.9)])
+def test_the_metric_aims_the_learners(metric, aim):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1500, 2))
+    y = X[:, 0] + rng.exponential(3, 1500)
+    model = AutoEnsembleRegressor(None, trials=2, metric=metric, overrides=only("booster")).fit(
+        X[:1000], y[:1000]
+    )
+    assert np.mean(y[1000:] < model.predict(X[1000:])) == pytest.approx(aim, abs=0.06)
+
+
+def test_one_key_leaves_out_the_learners_that_hold_rows(make_table):
+    model = AutoEnsembleClassifier(
+        None, trials=3, overrides=[*only("knn", "kernel", "linear"), "search.hold_rows=false"]
+    )
+    assert set(model.fit(*make_table()).leaderboard_.learner) == {"linear"}
 
 
 def test_failures_are_listed_with_their_cause_and_only_all_of_them_fail_the_run(make_table, monkeypatch):
-    monkeypatch.setattr(LEARNERS["knn"].regressor, "predict", lambda self, X: np.full(len(X), np.nan))
+    monkeypatch.setattr(LEARNERS["knn"].regressor, "_predict", lambda self, X: np.full(len(X), np.nan))
     monkeypatch.setattr(LEARNERS["linear"].regressor, "fit", lambda *_, **__: 1 / 0)
     X, y = make_table("regression")
     model = AutoEnsembleRegressor(None, trials=3, overrides=only("linear", "knn", "forest")).fit(X, y)
@@ -92,13 +141,13 @@ def test_failures_are_listed_with_their_cause_and_only_all_of_them_fail_the_run(
 class TestBudget:
     def test_a_learner_that_hangs_is_left_behind(self, make_table, monkeypatch):
         release = threading.Event()
-        monkeypatch.setattr(LEARNERS["knn"].classifier, "fit", lambda *_, **__: release.wait(60))
+        monkeypatch.setattr(LEARNERS["mlp"].classifier, "fit", lambda *_, **__: release.wait(60))
         model = AutoEnsembleClassifier(3, n_jobs=2)
         try:
             assert timed_fit(model, *make_table()) < 3 + 1
         finally:
             release.set()
-        assert set(model.leaderboard_.query("learner == 'knn'").status) == {"timed out"}
+        assert set(model.leaderboard_.query("learner == 'mlp'").status) == {"timed out"}
         assert model.scores_.estimate.value > 0.85
 
     def test_a_slow_baseline_finishes_fewer_folds_and_is_compared_on_those(self, make_table, monkeypatch):
@@ -111,7 +160,7 @@ class TestBudget:
         monkeypatch.setattr(LEARNERS["lightgbm"].regressor, "_grow", slowly)
         X, y = make_table("regression")
         # A twentieth of 30 s pays for two folds.
-        shares = ["learners.booster.share=15", "baseline.share=1"]
+        shares = [*only("booster")[1:], "learners.booster.share=21", "baseline.share=1", "validation.folds=5"]
         settings = compose([*shares, "budget.seconds=30", "budget.trials=1", "n_jobs=1"])
         problem = problem_from_arrays(X, y, None, "regression", settings, lambda _: None)
         outcome = train(problem, settings, Deadline(30), lambda _: None)

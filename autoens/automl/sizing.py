@@ -1,6 +1,19 @@
 """How much validation a table and a budget call for."""
 
+import math
 from dataclasses import dataclass
+
+# A model of what one fit takes, measured on the booster. It reads no clock, so that a run can be repeated.
+_SECONDS_A_CELL = 3e-10  # in one round
+_CELLS_A_ROW = 20  # beside its columns
+_ROUNDS_A_ROOT_OF_ROWS = 4
+_SHORTEST_FIT_SECONDS = 0.08  # what nets and kernels take on the smallest tables
+
+_FOLDS_BY_FITS = ((400, 10), (150, 8), (0, 5))  # fits that the budget pays for, on each core
+_FEWEST_FITS_FOR_FOLDS = 25
+_FEWEST_ROWS_FOR_HOLDOUT = 30_000
+_HELD_ROWS = 5000, 50_000
+_TINY_TABLE = 400
 
 
 @dataclass(frozen=True)
@@ -11,5 +24,18 @@ class Sizing:
 
 
 def choose_validation(rows: int, columns: int, classes: int, budget_seconds: float | None) -> Sizing:
-    """`classes` is zero for amounts."""
-    return Sizing(folds=5)
+    """More folds let each model see more rows; fewer leave time for more candidates.
+
+    `classes` is zero for amounts.
+    """
+    if budget_seconds is None:
+        return Sizing(folds=5)
+    cells = rows * (columns + _CELLS_A_ROW) * max(1, classes / 2)
+    fits = budget_seconds / max(
+        _SECONDS_A_CELL * cells * _ROUNDS_A_ROOT_OF_ROWS * math.sqrt(rows), _SHORTEST_FIT_SECONDS
+    )
+    if fits < _FEWEST_FITS_FOR_FOLDS and rows >= _FEWEST_ROWS_FOR_HOLDOUT:
+        fewest, most = _HELD_ROWS
+        return Sizing(folds=5, holdout=round(min(max(0.08 * rows, fewest), most) / rows, 2) or 0.01)
+    folds = next(folds for least, folds in _FOLDS_BY_FITS if fits >= least)
+    return Sizing(folds=5, repeats=folds // 5) if rows < _TINY_TABLE else Sizing(folds)
