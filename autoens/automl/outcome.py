@@ -47,7 +47,7 @@ class Outcome:
         if self.rivals:
             truth = self.problem.data.validated_truth
             scores = {name: metric.score(truth.y, each, truth.weight) for name, each in self.rivals.items()}
-            scores["stack"] = self.scores.estimate.value - self.scores.selection_correction
+            scores["stack"] = self.scores.estimate.value - self.scores.correction
             ensembles = {"candidate": list(scores), "score": list(scores.values()), "learner": "ensemble"}
             fillers = {"status": "complete", "weight": 0.0, "seconds": 0.0, "detail": "", "params": "{}"}
             board = pd.concat([pd.DataFrame(ensembles | fillers), board], ignore_index=True)[board.columns]

@@ -12,6 +12,8 @@ from autoens.features import Table
 from autoens.metrics import Loss
 from autoens.storing import Stored
 
+_CELLS_IN_CACHE = 16_000
+
 
 @dataclass(frozen=True)
 class Blend(Stored):
@@ -26,11 +28,12 @@ class Blend(Stored):
         """Add the candidate that lowers the loss most, `rounds` times over; keep the best blend seen."""
         residuals = np.stack([loss.residual(truth.y, predicted) for predicted in predictions])
         shares = truth.shares
+        groups = np.array_split(residuals, min(residuals.size // _CELLS_IN_CACHE + 1, len(residuals)))
         total, picks, losses = np.zeros_like(residuals[0]), [], []
         for size in range(1, rounds + 1):
-            tried = [loss.penalty((total + residual) / size) @ shares for residual in residuals]
+            tried = np.concatenate([loss.penalty((total + group) / size) @ shares for group in groups])
             picks.append(np.argmin(tried))
-            losses.append(min(tried))
+            losses.append(tried.min())
             total += residuals[picks[-1]]
             if deadline.expired():
                 break

@@ -114,7 +114,7 @@ def main(data: str, store: str, picture: str | None = None) -> None:
         if len(verdicts):
             ratio = (errors[ours] / errors[theirs]).dropna()
             print(
-                f"{ours} against {theirs}: {verdicts.value_counts().to_dict()}, lower on {(ratio < 1).sum()}; "
+                f"{ours} against {theirs}: {verdicts.value_counts().to_dict()}; lower: {(ratio < 1).sum()}; "
                 f"mean ratio {geometric_mean(ratio):.3f}, median {ratio.median():.3f}; "
                 f"lost {list(verdicts.index[verdicts == 'loss'])}"
             )

@@ -27,7 +27,7 @@ class StoredTable:
         )
         outputs, truth = valid[0].shape[1:], Truth(self.truths["valid"])
         metric = choose_metric("auto", {(): "regression", (2,): "binary"}.get(outputs, "multiclass"))
-        blend = Blend.fit(valid, truth, metric.loss, Deadline(), rounds=20)
+        blend = Blend.fit(valid, truth, metric.loss, Deadline(), rounds=10)
         predicted = blend(test)
         if metric.name == "log_loss":
             predicted = Calibration.fit(blend(valid), truth)(predicted)
