@@ -15,7 +15,7 @@ from autoens.errors import ConfigError, DataError
 
 
 def classifier(*overrides, trials=5, **arguments):
-    """Five trials are one of each learner."""
+    """Five trials reach most of the default learners."""
     return AutoEnsembleClassifier(None, trials=trials, overrides=overrides, **arguments)
 
 

@@ -13,7 +13,7 @@ from autoens.errors import DataError
 from autoens.metrics import Estimate, Metric, choose_metric, jackknife
 from autoens.model import Model
 
-_JACKKNIFE_PARTS = 20
+_JACKKNIFE_PARTS = 50
 _ALSO = {
     "binary": ("roc_auc", "log_loss", "accuracy", "f1"),
     "multiclass": ("log_loss", "accuracy", "balanced_accuracy"),

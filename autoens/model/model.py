@@ -63,7 +63,7 @@ class Model(Stored):
 
     @property
     def holds_rows(self) -> bool:
-        return any(member.holds_rows for member in self.members)
+        return any(getattr(part, "holds_rows", False) for part in (*self.members, self.combiner))
 
     def was_fitted_on(self, table: Any) -> bool:
         return self.sketch is not None and self.sketch.overlaps(self.schema.encode(table).matrix.values)
@@ -153,6 +153,7 @@ class Model(Stored):
             "estimate": self.estimate and self.estimate[0],
             "threshold": self.rule.threshold,
             "rows": self.profile.rows,
+            "holds_rows": self.holds_rows,
             "members": members,
             "columns": list(dict.fromkeys([*self.ids, *(column.name for column in self.schema.features)])),
             "verbatim": self.verbatim,
