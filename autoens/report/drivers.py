@@ -1,5 +1,6 @@
 """Which columns a run's ensemble relies on."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -18,21 +19,14 @@ _LOSS_NAMES = {LOG: "log loss", SQUARED: "squared error", ABSOLUTE: "absolute er
 @dataclass(frozen=True, eq=False)
 class Drivers:
     table: pd.DataFrame  # as `measure_importance` gives it
-    measured_on: str
     loss: float  # with nothing shuffled
     loss_name: str
 
     @classmethod
     def measure(cls, outcome: Outcome, deadline: Deadline) -> Self:
-        holdouts, measured_on = _holdouts(outcome)
         loss, truth = outcome.problem.metric.loss, outcome.problem.data.validated_truth
-        table = measure_importance(holdouts, loss, deadline)
-        return cls(
-            table,
-            measured_on,
-            loss(truth.y, outcome.predictions, truth.weight),
-            _LOSS_NAMES.get(loss, "loss"),
-        )
+        table = measure_importance(list(_holdouts(outcome)), loss, deadline)
+        return cls(table, loss(truth.y, outcome.predictions, truth.weight), _LOSS_NAMES.get(loss, "loss"))
 
     @property
     def measured(self) -> pd.DataFrame:
@@ -52,21 +46,11 @@ class Drivers:
         return Axis.tight([0, *self.shown.high.clip(lower=0)])
 
 
-def _holdouts(outcome: Outcome) -> tuple[list[Holdout], str]:
-    """Each fold's rows with that fold's part of every member, where the run has kept those parts."""
+def _holdouts(outcome: Outcome) -> Iterator[Holdout]:
+    """Each fold's rows, with the search's models of that fold: the final members may have seen all rows."""
     model, data = outcome.model, outcome.problem.data
     searched = {each.member.candidate.name: each.member for each in outcome.record.finalists}
-    members = [searched.get(member.candidate.name, member) for member in model.members]
-    if all(len(member.estimators) == len(data.folds) for member in members):
-        holdouts = [
-            Holdout(
-                replace(
-                    model,
-                    members=tuple(replace(each, estimators=[each.estimators[fold]]) for each in members),
-                ),
-                data.split(fold)[1],
-            )
-            for fold in range(len(data.folds))
-        ]
-        return holdouts, "held-out"
-    return [Holdout(model, data.examples)], "training"
+    members = [searched[member.candidate.name] for member in model.members]
+    for fold in range(data.validated_fold.max() + 1):  # not the repeats, which would count rows twice
+        parts = tuple(replace(member, estimators=[member.estimators[fold]]) for member in members)
+        yield Holdout(replace(model, members=parts), data.split(fold)[1])

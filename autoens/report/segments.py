@@ -58,7 +58,7 @@ class Split:
             case "time":
                 return "{}:{:02}".format(*divmod(round(value * 60), 60))
             case "boolean":
-                return str(bool(value)).lower()
+                return "yes" if value else "no"
         gap = np.diff(self.starts).min(initial=abs(value) or 1)  # enough decimals to tell the groups apart
         return f"{round(value, max(0, 1 - int(np.floor(np.log10(gap))))) + 0.0:.12g}"
 

@@ -137,6 +137,15 @@ def test_no_time_and_broken_parts_cost_only_themselves(outcomes, tmp_path):
     assert "page" in write_report(replace(outcome, scores=None), tmp_path, Deadline(0))[-1]
 
 
+def test_a_memorised_column_gets_no_credit(run, tmp_path):
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 3)), columns=["a", "b", "y"])
+    neighbour = "learners=booster", "~learners.booster", "+learners.near={kind:knn,n_neighbors:1}"
+    repeated = "budget.trials=1", "baseline=null", "validation.repeats=2", "collapse=true"
+    assert write_report(run(X[["a", "b"]], X.y, *neighbour, *repeated), tmp_path, Deadline()) == []
+    table = pd.read_csv(tmp_path / "importance.csv")
+    assert (table.effect > 0.3).all() and (table.low < 0.2).all() and (table.rows <= len(X)).all()
+
+
 def test_the_curve_is_scikit_learns(outcomes):
     judged = Judged.of(outcomes["binary"])
     weight = np.random.default_rng(0).random(len(judged.rows))
