@@ -111,14 +111,20 @@ class Trees:
         joined["rule"][by_set] = N_NUMERIC_RULES + np.arange(by_set.sum())
         return cls(parts[0].n_outputs, **joined)
 
-    def head(self, n_trees: int) -> "Trees":
-        n_splits = self.n_splits[:n_trees].sum()
+    def part(self, start: int, stop: int) -> "Trees":
+        """The trees numbered from `start` up to `stop`."""
+        first, last = self.n_splits[:start].sum(), self.n_splits[:stop].sum()
+        rule = self.rule[first:last].copy()
+        by_set = rule >= N_NUMERIC_RULES
+        level_sets = self.level_sets[rule[by_set] - N_NUMERIC_RULES]
+        rule[by_set] = N_NUMERIC_RULES + np.arange(len(level_sets))
         return replace(
             self,
-            n_splits=self.n_splits[:n_trees],
-            level_sets=self.level_sets[: (self.rule[:n_splits] >= N_NUMERIC_RULES).sum()],
-            **{name: getattr(self, name)[:n_splits] for name in ("leaf", "column", "rule", "gain")},
-            **{name: getattr(self, name)[: n_splits + n_trees] for name in ("values", "covers")},
+            n_splits=self.n_splits[start:stop],
+            rule=rule,
+            level_sets=level_sets,
+            **{name: getattr(self, name)[first:last] for name in ("leaf", "column", "gain")},
+            **{name: getattr(self, name)[first + start : last + stop] for name in ("values", "covers")},
         )
 
     @cached_property
@@ -131,7 +137,9 @@ class Trees:
         return Linked(*map(read_only, (first_split, nodes, self.leaf, sets, self.values, self.covers)))
 
     def to_state(self) -> State:
-        return self.__getstate__()
+        """Gains only rank features, so they keep four digits, and then compress well."""
+        gain = (self.gain.view(np.uint64) & ~np.uint64(2**40 - 1)).view(np.float64)
+        return self.__getstate__() | {"gain": gain}
 
     @classmethod
     def from_state(cls, state: State, n_columns: int) -> Self:

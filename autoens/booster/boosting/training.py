@@ -47,7 +47,7 @@ def train(sets: Sequence[Labelled], loss: Loss, settings: Settings, deadline: De
             n_wanted = _rounds_wanted(losses[: n_grown // per_round], settings) * per_round
 
     n_rounds = n_grown // per_round
-    trees = Trees.join(parts).head(n_rounds * per_round)
+    trees = Trees.join(parts).part(0, n_rounds * per_round)
     if not np.isfinite(trees.values).all():
         raise DataError("Boosting diverged. Lower learning_rate, or raise reg_lambda or min_child_weight.")
     return Boosted(start, trees, losses[:n_rounds] / [len(part.y) for part in sets[1:]], n_grown < n_wanted)

@@ -18,6 +18,7 @@ from autoens.booster.state import State, require
 from autoens.booster.trees import Trees
 from autoens.deadline import Deadline
 from autoens.errors import ConfigError, DataError, ModelError
+from autoens.sketch import Sketch
 from autoens.storing import Stored
 
 
@@ -26,6 +27,7 @@ class TreeEstimator(Stored, BaseEstimator):
 
     trees_: Trees
     classes_: np.ndarray
+    sketch_: Sketch | None  # of the training rows, unless they came binned
 
     boosted = holds_rows = isolated = False  # see `TableEstimator`
 
@@ -52,6 +54,10 @@ class TreeEstimator(Stored, BaseEstimator):
             raise AttributeError("feature_names_in_ needs a fit on a data frame whose names are text.")
         return np.array(names, object)
 
+    def was_fitted_on(self, X: Any) -> bool:
+        """Whether a substantial part of these rows were among the training rows."""
+        return self.sketch_ is not None and self.sketch_.overlaps(self._matrix(X))
+
     def _parameters(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
@@ -68,9 +74,10 @@ class TreeEstimator(Stored, BaseEstimator):
                 raise ConfigError(
                     "max_bin and categorical_feature cannot change a table that is already binned."
                 )
-            self.features_, self.binner_ = Features(), X.binner
+            self.features_, self.binner_, self.sketch_ = Features(), X.binner, None
             return X
         self.features_, matrix, categorical = Features.learn(X, categorical_feature)
+        self.sketch_ = Sketch.of(matrix)
         self.binner_ = Binner.fit(matrix, categorical, max_bins, self._n_threads)
         return self.binner_.transform(matrix, self._n_threads)
 
@@ -140,6 +147,7 @@ class TreeEstimator(Stored, BaseEstimator):
     def _fitted_state(self) -> State:
         state = {"trees": self.trees_.to_state(), "binner": self.binner_.to_state()}
         state["features"] = self.features_.to_state()
+        state["sketch"] = self.sketch_ and self.sketch_.to_state()
         if hasattr(self, "classes_"):
             state["classes"] = {"labels": self.classes_.tolist(), "dtype": self.classes_.dtype.str}
         return state
@@ -162,6 +170,7 @@ class TreeEstimator(Stored, BaseEstimator):
             Binner.from_state(state["binner"]),
         )
         self.trees_ = Trees.from_state(state["trees"], len(self.binner_.feature))
+        self.sketch_ = state["sketch"] and Sketch(**state["sketch"])
         if "classes" in state:
             self.classes_ = np.array(state["classes"]["labels"], state["classes"]["dtype"])
         require(self.trees_.n_outputs == self._n_outputs, "they do not fit the classes")

@@ -168,7 +168,7 @@ class _Booster(TreeEstimator):
 
     def _trees_in_use(self, n_rounds: int | None = None) -> Trees:
         n_trees = self._count_trees(n_rounds)
-        return self.trees_ if n_trees == len(self.trees_) else self.trees_.head(n_trees)
+        return self.trees_ if n_trees == len(self.trees_) else self.trees_.part(0, n_trees)
 
     def _predict(self, X: Any, raw_score: bool, num_iteration: int | None, pred_contrib: bool) -> np.ndarray:
         if pred_contrib:

@@ -43,21 +43,24 @@ class _AveragedTrees(TreeEstimator):
         deadline: Deadline | None = None,
     ) -> Self:
         """Once the `deadline` has passed no tree is begun, but the first is always grown."""
+        forest = self.prepare(X, y, sample_weight, categorical_feature)
+        self.trees_ = forest.grow(checked_deadline(deadline))
+        self.stopped_by_deadline_ = len(self.trees_) < forest.settings.n_trees
+        if self.oob_score:
+            means = forest.out_of_bag(self.trees_)
+            if np.isnan(means[forest.weight > 0]).all():
+                raise ConfigError("oob_score needs rows that some tree did not draw; grow more trees.")
+            self._score_out_of_bag(means, forest.y, forest.weight)
+        return self
+
+    def prepare(self, X: Any, y: Any, sample_weight: Any = None, categorical_feature: Any = "auto") -> Forest:
+        """All of a fit but the growing, for an ensemble that grows `trees_` in its own way."""
         self._validate_params()
         bins = self._learn_bins(X, categorical_feature)
         y, weight = self._learn_target(y, row_weights(sample_weight, len(bins)))
         settings = self._settings(int(np.count_nonzero(weight)))
-        forest = Forest(
-            bins, np.ascontiguousarray(y, np.float64), weight / weight.mean(), self._n_outputs, settings
-        )
-        self.trees_ = forest.grow(checked_deadline(deadline))
-        self.stopped_by_deadline_ = len(self.trees_) < settings.n_trees
-        if self.oob_score:
-            means = forest.out_of_bag(self.trees_)
-            if np.isnan(means[weight > 0]).all():
-                raise ConfigError("oob_score needs rows that some tree did not draw; grow more trees.")
-            self._score_out_of_bag(means, y, weight)
-        return self
+        y = np.ascontiguousarray(y, np.float64)
+        return Forest(bins, y, weight / weight.mean(), self._n_outputs, settings)
 
     @property
     def feature_importances_(self) -> np.ndarray:
@@ -150,13 +153,14 @@ class _Classifier(ClassifierMixin, _AveragedTrees):
 
     def predict_proba(self, X: Any, *, pred_contrib: bool = False) -> np.ndarray:
         """With `pred_contrib`, SHAP values and the mean, for each class in turn or the second of two."""
-        return self._contributions(X) if pred_contrib else self._probabilities(self._mean_of_trees(X))
+        return self._contributions(X) if pred_contrib else self.probabilities_of(self._mean_of_trees(X))
 
     def predict(self, X: Any) -> np.ndarray:
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
 
-    def _probabilities(self, means: np.ndarray) -> np.ndarray:
+    def probabilities_of(self, means: np.ndarray) -> np.ndarray:
+        """A column for each class, from leaf values, which for two classes hold only the second's."""
         means = means.clip(0, 1)
         return means if self._n_outputs > 1 else np.hstack([1 - means, means])[:, : len(self.classes_)]
 
@@ -165,7 +169,7 @@ class _Classifier(ClassifierMixin, _AveragedTrees):
         return places, self._weigh_classes(places, weight)
 
     def _score_out_of_bag(self, means: np.ndarray, y: np.ndarray, weight: np.ndarray) -> None:
-        self.oob_decision_function_, known = self._probabilities(means), ~np.isnan(means[:, 0])
+        self.oob_decision_function_, known = self.probabilities_of(means), ~np.isnan(means[:, 0])
         likeliest = self.oob_decision_function_[known].argmax(axis=1)
         self.oob_score_ = accuracy_score(y[known], likeliest, sample_weight=weight[known])
 

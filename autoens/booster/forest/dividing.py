@@ -24,8 +24,6 @@ def _open_root(work: Any) -> None:
         rows[count] = row
         count += samples[row, ROW_WEIGHT] > 0
     root.start, root.stop = 0, count
-    for feature in range(work.features.size):
-        work.features[feature] = feature
     rank_levels(work, rows[:count], mix(root.key, -3))
     examine(work, 0, work.frontier.max_leaves > 1)
 

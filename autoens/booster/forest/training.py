@@ -27,18 +27,35 @@ class Forest:
 
     def grow(self, deadline: Deadline) -> Trees:
         """Every tree, or those begun before the deadline, and at least one."""
-        table, n_trees = Table.of(self.bins, self.y), self.settings.n_trees
-        numbers = count()
+        n_trees, numbers = self.settings.n_trees, count()
         grown: dict[int, Trees] = {}
 
         def keep_growing(_: int) -> None:
-            work = allocate(table, self.y, self.n_outputs, self.settings)
+            work = self.workspace()
             while not (grown and deadline.expired()) and (number := next(numbers)) < n_trees:
-                grown[number] = self._grow_tree(work, number)
+                generator = self._generator(number)
+                times_drawn = self._times_drawn(generator)
+                grown[number] = self.grow_tree(work, times_drawn, int(generator.integers(2**63)))
 
         n_threads = min(self.settings.n_threads, n_trees)
         in_parallel(keep_growing, range(n_threads), n_threads)
         return Trees.join([grown[number] for number in sorted(grown)])
+
+    def workspace(self) -> Workspace:
+        """Room for one thread to grow any number of trees."""
+        return allocate(self._table, self.y, self.n_outputs, self.settings)
+
+    def grow_tree(
+        self, work: Workspace, emphasis: np.ndarray, key: int, features: np.ndarray | None = None
+    ) -> Trees:
+        """One tree, with each row's weight multiplied by its `emphasis`, on all or the given `features`."""
+        work.samples[:, ROW_WEIGHT] = weight = emphasis * self.weight
+        work.min_leaf_weight[0] = self.settings.min_leaf_share * weight.sum()
+        features = np.arange(len(work.features)) if features is None else np.unique(features)
+        work = work._replace(features=features, max_features=min(work.max_features, len(features)))
+        splits = np.empty(len(work.leaves), GROWN_SPLIT)
+        n_splits = grow_tree(work, key, splits)
+        return Grown(np.array([n_splits]), splits, work.values, work.covers).to_trees(self.n_outputs)
 
     def out_of_bag(self, trees: Trees) -> np.ndarray:
         """[row, output]: each row's mean over the trees that did not draw it; NaN if all did."""
@@ -64,10 +81,6 @@ class Forest:
     def _weighted_rows(self) -> np.ndarray:
         return np.flatnonzero(self.weight)
 
-    def _grow_tree(self, work: Workspace, number: int) -> Trees:
-        generator = self._generator(number)
-        work.samples[:, ROW_WEIGHT] = weight = self._times_drawn(generator) * self.weight
-        work.min_leaf_weight[0] = self.settings.min_leaf_share * weight.sum()
-        splits = np.empty(len(work.leaves), GROWN_SPLIT)
-        n_splits = grow_tree(work, int(generator.integers(2**63)), splits)
-        return Grown(np.array([n_splits]), splits, work.values, work.covers).to_trees(self.n_outputs)
+    @cached_property
+    def _table(self) -> Table:
+        return Table.of(self.bins, self.y)

@@ -77,7 +77,7 @@ class Workspace(NamedTuple):
     min_leaf_weight: np.ndarray  # one number
 
     # The leaf being examined
-    features: np.ndarray  # shuffled as they are drawn
+    features: np.ndarray  # those that the tree may use, shuffled as they are drawn
     drawn: np.ndarray  # the drawn features' columns
     entries: np.ndarray  # float32 [row of the leaf, 4]: what it adds to a cell's first four places
     places: np.ndarray  # [row of the leaf]: the place in a cell of its class

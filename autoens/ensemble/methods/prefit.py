@@ -1,0 +1,79 @@
+"""Members that were trained elsewhere, on labels of their own."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from autoens.data.levels import LevelIndex, spell
+from autoens.errors import ConfigError, DataError
+from autoens.storing import Stored
+
+
+@dataclass(frozen=True, eq=False)
+class Prefit(Stored):
+    """A fitted model, which reads the user's own rows."""
+
+    model: Any
+    codes: np.ndarray | None  # each of its classes' place among the ensemble's; -1 if it has none
+
+    @classmethod
+    def of(cls, name: str, model: Any, classes: np.ndarray | None) -> Self:
+        try:
+            if hasattr(model, "fit"):
+                check_is_fitted(model)
+        except NotFittedError:
+            raise ConfigError(f"cv='prefit' needs fitted members, but {name!r} is not fitted.") from None
+        own = getattr(model, "classes_", ())
+        if not hasattr(model, "predict") or bool(len(own)) != (classes is not None):
+            raise ConfigError(
+                f"The member {name!r} must predict {'amounts' if classes is None else 'classes'}."
+            )
+        return cls(model, None if classes is None else class_codes(name, own, classes))
+
+    def knows_all(self, n_classes: int) -> bool:
+        return self.codes is None or np.isin(np.arange(n_classes), self.codes).all().item()
+
+    def predict(self, rows: Any, hard: bool = False) -> np.ndarray:
+        """Amounts, or a probability for each of its own classes."""
+        if self.codes is None:
+            return np.asarray(self.model.predict(rows), np.float64).ravel()
+        if hard or not hasattr(self.model, "predict_proba"):
+            return (np.reshape(self.model.predict(rows), (-1, 1)) == self.model.classes_).astype(np.float64)
+        return np.asarray(self.model.predict_proba(rows), np.float64)
+
+
+def class_codes(name: str, own: Any, classes: Any) -> np.ndarray:
+    """The place in `classes` of each of a model's `own`, or -1. Labels match by value: 1 is 1.0 and "1"."""
+    own, classes = np.asarray(own).tolist(), np.asarray(classes).tolist()
+    exact = {label: code for code, label in enumerate(classes)}
+    near = LevelIndex([spell(label) for label in classes]).codes(own)
+    codes = np.array([exact.get(label, code) for label, code in zip(own, np.fmax(near, -1), strict=True)])
+    if (codes < 0).all():
+        raise DataError(
+            f"The member {name!r} knows none of the target's classes: "
+            f"it has {own[:5]}, and the target has {classes[:5]}."
+        )
+    return codes.astype(np.intp)
+
+
+def refuse_seen_rows(name: str, model: Any, rows: Any) -> None:
+    """On its own training rows a model looks better than it is. Only ours remember which those were."""
+    if _was_fitted_on(model, rows):
+        raise DataError(
+            f"The member {name!r} was trained on rows that are now to be used for combining, "
+            "so it would get too much weight. Combine on rows that no member has seen."
+        )
+
+
+def _was_fitted_on(model: Any, rows: Any) -> bool:
+    if isinstance(model, FrozenEstimator):
+        return _was_fitted_on(model.estimator, rows)
+    if isinstance(model, Pipeline) and hasattr(model[-1], "was_fitted_on"):
+        return _was_fitted_on(model[-1], model[:-1].transform(rows) if len(model) > 1 else rows)
+    model = getattr(model, "model_", model)
+    return hasattr(model, "was_fitted_on") and model.was_fitted_on(rows)

@@ -1,0 +1,186 @@
+"""Stacking: layers of learners, each fitted on what the layer before it says of rows that it has not seen."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.utils._param_validation import HasMethods, StrOptions
+from sklearn.utils.validation import check_is_fitted
+
+from autoens.booster import ExtraTreesClassifier
+from autoens.data.levels import spell
+from autoens.deadline import Deadline
+from autoens.ensemble.dataset import Dataset
+from autoens.ensemble.methods.layer import Layer, evidence, next_table
+from autoens.ensemble.methods.meta import NonNegativeRegressor
+from autoens.ensemble.methods.named import Named, Pairs, default_linear, kept, swapped, turn
+from autoens.ensemble.methods.prefit import Prefit, refuse_seen_rows
+from autoens.ensemble.methods.validating import Validator
+from autoens.ensemble.methods.voters import ask, fit_voter, seeded, template_for
+from autoens.features import Examples, Table
+from autoens.learners.estimator import Classifier, Regressor
+from autoens.learners.members import was_hurried
+from autoens.learners.registry import register
+
+_LAYERS_PART = 0.85  # of the time; the rest is for the meta-learner
+
+
+@dataclass(repr=False, eq=False)
+class _Stacking(Named):
+    estimators: Pairs | None = None
+    final_estimator: Any = None
+    _: KW_ONLY
+    layers: Sequence[Pairs] | None = None
+    cv: Any = None
+    passthrough: bool | str = "auto"
+    n_jobs: int | None = None
+    random_state: int | np.random.RandomState | None = None
+
+    _parameter_constraints: ClassVar = Named._parameter_constraints | {
+        "final_estimator": [HasMethods(["fit"]), StrOptions({"mean"}), None],
+        "layers": [list, tuple, None],
+        "passthrough": ["boolean", StrOptions({"auto"})],
+    }
+
+    @property
+    def _members(self) -> Sequence[Any]:
+        return self.layers_[0].members
+
+    @property
+    def _groups(self) -> list[Pairs]:
+        return [*super()._groups, *(self.layers if isinstance(self.layers, list | tuple) else ())]
+
+    def _replace_member(self, name: str, member: Any) -> None:
+        super()._replace_member(name, member)
+        self.layers = self.layers and [swapped(layer, name, member) for layer in self.layers]
+
+    @property
+    def _templates(self) -> list[Any]:
+        return super()._templates + ([self.final_estimator] if self._is_given_meta_learner else [])
+
+    @property
+    def _is_given_meta_learner(self) -> bool:
+        return not isinstance(self.final_estimator, str | None)
+
+    @property
+    def _reads_numbers(self) -> bool:
+        if self.passthrough == "auto" and self._is_prefit:
+            known = {len(getattr(model, "classes_", ())) for _, model in kept(self._groups[0])}
+            labels = {
+                spell(label) for _, model in kept(self._groups[0]) for label in getattr(model, "classes_", ())
+            }
+            return known != {len(labels)}  # some are specialists
+        return (self.passthrough != "auto" and bool(self.passthrough)) or super()._reads_numbers
+
+    def _validate_params(self) -> None:
+        super()._validate_params()
+        if self._is_given_meta_learner:
+            self._check_member(self.final_estimator)
+
+    def _fit(self, train: Examples, held: Examples | None, deadline: Deadline) -> None:
+        self.layers_: list[Layer] = []
+        self.passthrough_ = (
+            self._is_prefit and self._reads_numbers if self.passthrough == "auto" else self.passthrough
+        )
+        self.final_estimator_: Any = "mean"
+        inputs = self._fit_layers(train, Deadline(_LAYERS_PART * deadline.remaining(), within=deadline))
+        self._adopt(self.layers_[0].members)
+        self.unvalidated_ = None
+        if inputs is None:
+            return
+        seed = self._seed()
+        meta_learner = self.final_estimator if self._is_given_meta_learner else self._default_meta_learner()
+        meta_learner = seeded(template_for(self, meta_learner), seed, keep_own=True)
+        self.final_estimator_ = fit_voter(meta_learner, inputs, deadline)
+        self.stopped_by_deadline_ |= was_hurried(self.final_estimator_)
+        if self._n_classes:  # a class too rare to be validated is still possible
+            unvalidated = ~np.isin(train.truth.y, inputs.truth.y)
+            self.unvalidated_ = np.bincount(train.truth.y, train.truth.shares * unvalidated, self._n_classes)
+
+    def _fit_layers(self, train: Examples, deadline: Deadline) -> Examples | None:
+        """The meta-learner's rows; None if the stack ends in a mean, as it does when the time runs out."""
+        groups, inputs = self._groups, train
+        for depth, pairs in enumerate(groups):
+            ends_in_mean = depth + 1 == len(groups) and isinstance(self.final_estimator, str)
+            if depth and deadline.expired():
+                self.stopped_by_deadline_ = True
+                break
+            limit = turn(deadline, len(groups) - depth)
+            if self._is_prefit and depth == 0:
+                said = self._take_fitted(train, ends_in_mean)
+            elif ends_in_mean:
+                said = self._add_layer(self._fit_members(pairs, inputs, limit))
+            else:
+                train, said = self._fit_and_validate(pairs, train, inputs, limit)
+            if not said:
+                return None
+            inputs = Examples(next_table(said, train.table, bool(self.passthrough_)), train.truth)
+        return inputs
+
+    def _fit_and_validate(
+        self, pairs: Pairs, train: Examples, inputs: Examples, deadline: Deadline
+    ) -> tuple[Examples, list[np.ndarray]]:
+        """Add a layer. Returns the rows of `train` that were validated, and what it said of them."""
+        data = Dataset(inputs.table, inputs.truth, self._folds(inputs))
+        validator = Validator(data, partial(evidence, n_classes=self._n_classes), self._n_threads)
+        done = self._validate_members(pairs, validator, deadline)
+        order = np.argsort(data.validated)
+        said = {name: each.predictions[order] for name, each in done.items() if each.predictions is not None}
+        self._add_layer({name: done[name].member for name in said or done})
+        return train[data.validated[order]], list(said.values())
+
+    def _take_fitted(self, train: Examples, ends_in_mean: bool) -> list[np.ndarray]:
+        members = self._prefit_members(need_all_classes=ends_in_mean)
+        self._add_layer(members)
+        if ends_in_mean:
+            return []
+        for name, member in members.items():
+            refuse_seen_rows(name, member.model, train.table.source)
+        return self.layers_[0].evidence(train.table, self._n_threads)
+
+    def _add_layer(self, members: dict[str, Any]) -> list[np.ndarray]:
+        if not self.layers_:
+            self.names_ = list(members)
+        self.layers_.append(Layer(list(members.values()), self._n_classes))
+        self.stopped_by_deadline_ |= any(map(was_hurried, members.values()))
+        return []
+
+    def _default_meta_learner(self) -> Any:
+        members = self.layers_[-1].members
+        if not all(each.knows_all(self._n_classes) for each in members if isinstance(each, Prefit)):
+            return ExtraTreesClassifier(n_estimators=200)
+        if self._classifies or self.passthrough_:
+            return default_linear(self._classifies)
+        return NonNegativeRegressor()
+
+    def _through(self, layers: Sequence[Layer], table: Table) -> Table:
+        inputs = table
+        for layer in layers:
+            inputs = next_table(layer.evidence(inputs, self._n_threads), table, bool(self.passthrough_))
+        return inputs
+
+    def _predict(self, table: Table) -> np.ndarray:
+        if isinstance(self.final_estimator_, str):
+            return self.layers_[-1].mean(self._through(self.layers_[:-1], table))
+        predicted = ask(self.final_estimator_, self._through(self.layers_, table), self._n_classes)
+        if self.unvalidated_ is None:
+            return predicted
+        return predicted * (1 - self.unvalidated_.sum()) + self.unvalidated_
+
+    def transform(self, X: Any) -> np.ndarray:
+        """The meta-learner's columns: what the last layer says, and then any that pass through."""
+        check_is_fitted(self)
+        return self._through(self.layers_, self._table(X)).matrix.values
+
+
+class StackingClassifier(Classifier, _Stacking):
+    """`estimators`, then any further `layers`, then `final_estimator`: a meta-learner, or "mean"."""
+
+
+class StackingRegressor(Regressor, _Stacking):
+    """`estimators`, then any further `layers`, then `final_estimator`: a meta-learner, or "mean"."""
+
+
+register("stacking", StackingClassifier, StackingRegressor)

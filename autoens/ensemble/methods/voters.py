@@ -1,0 +1,96 @@
+"""One member of an ensemble: copied from its template, fitted, and asked."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from autoens.deadline import Deadline
+from autoens.ensemble.methods.base import Ensemble
+from autoens.ensemble.methods.prefit import Prefit
+from autoens.ensemble.methods.votes import one_hot
+from autoens.features import Examples, Table
+from autoens.learners.members import fit_member, is_ours, predict_member
+from autoens.storing import Stored
+
+
+@dataclass(frozen=True)
+class Unanimous(Stored):
+    """Stands in for a classifier whose sample has one class, which many refuse to fit."""
+
+    code: int
+
+
+def template_for(ensemble: Ensemble, estimator: Any) -> Any:
+    """A copy that is ready for classes given as codes, and for sharing the cores with other members."""
+    template = clone(estimator)
+    codes = {label: code for code, label in enumerate(np.asarray(getattr(ensemble, "classes_", ())).tolist())}
+    for name, value in _parameters(template, "class_weight").items():
+        if isinstance(value, Mapping) and value.keys() <= codes.keys():
+            template.set_params(**{name: {codes[label]: weight for label, weight in value.items()}})
+    if is_ours(template) and ensemble.n_jobs is not None:
+        template.set_params(**dict.fromkeys(_parameters(template, "n_jobs"), 1))
+    return template
+
+
+def seeded(template: Any, seed: int, keep_own: bool = False) -> Any:
+    """A copy whose parts take their randomness from `seed`, or with `keep_own` from any that they have."""
+    member = clone(template)
+    own = _parameters(member, "random_state")
+    names = [name for name, value in own.items() if value is None or not keep_own]
+    return member.set_params(**{name: (seed + at) % 2**31 for at, name in enumerate(names)})
+
+
+def _parameters(estimator: Any, name: str) -> dict[str, Any]:
+    """Those of this name at any depth, but for an inner ensemble's members, which it sees to itself."""
+    found = estimator.get_params(deep=not isinstance(estimator, Ensemble))
+    return {key: value for key, value in found.items() if key.rpartition("__")[2] == name}
+
+
+def fit_voter(member: Any, train: Examples, deadline: Deadline, held: Examples | None = None) -> Any:
+    y = train.truth.y
+    if train.truth.classify and y.min() == y.max():
+        return Unanimous(int(y[0]))
+    return fit_member(member, train, deadline, held)
+
+
+def resample(weight: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """How often each row comes up, in as many draws as there are rows with weight."""
+    # Sums of exponentials are uniform draws that are already sorted, so the search stays in cache.
+    ends, draws = weight.cumsum(), random.standard_exponential(np.count_nonzero(weight) + 1).cumsum()
+    return np.bincount(ends.searchsorted(draws[:-1] * (ends[-1] / draws[-1])), minlength=len(weight))
+
+
+def reweighted(examples: Examples, weight: np.ndarray | None) -> Examples:
+    return replace(examples, truth=replace(examples.truth, weight=weight))
+
+
+def ask(member: Any, table: Table, n_classes: int, hard: bool = False) -> np.ndarray:
+    """Amounts, or a probability for each of the ensemble's classes: 0 for one that its sample lacked.
+
+    Another library's classifier gives its `predict` as a certainty, if the vote is `hard` or it has no more.
+    """
+    if isinstance(member, Unanimous):
+        return one_hot(np.full(len(table), member.code), n_classes)
+    if isinstance(member, Prefit):
+        predicted = member.predict(table.source, hard)
+        return predicted if member.codes is None else _among_our_classes(predicted, member.codes, n_classes)
+    if not n_classes:
+        return np.asarray(predict_member(member, table), np.float64).reshape(len(table))
+    if not is_ours(member) and (hard or not hasattr(member, "predict_proba")):
+        return one_hot(np.asarray(member.predict(table.source), np.intp).reshape(len(table)), n_classes)
+    return widened(predict_member(member, table), member.classes_, n_classes)
+
+
+def _among_our_classes(probabilities: np.ndarray, codes: np.ndarray, n_classes: int) -> np.ndarray:
+    """Given that the row's class is one of the ensemble's; all are alike where the model rules them out."""
+    shared = probabilities @ (codes[:, None] == np.arange(n_classes)) + 1e-300
+    return shared / shared.sum(axis=1, keepdims=True)
+
+
+def widened(columns: np.ndarray, codes: np.ndarray, n_classes: int) -> np.ndarray:
+    wide = np.zeros((len(columns), n_classes))
+    wide[:, np.asarray(codes, np.intp)] = columns
+    return wide
