@@ -172,12 +172,12 @@ def test_three_votes_beat_two_however_sure_the_two_are(workers):
         ("ensemble.voters=all ensemble.voting=mean", 21.078),
         ("ensemble.voters=all ensemble.voting=median", 21.01),
         ("", (20.67 + 20.82) / 2),
-        ("ensemble.weights.linear=3", (20.67 + 3 * 20.82) / 4),
+        ("ensemble.weights.mlp=3", (20.67 + 3 * 20.82) / 4),
         ("ensemble.weights=learned", np.average([20.67, 20.82], weights=[0.67**-2, 0.82**-2])),
     ],
 )
 def test_votes_on_an_amount(overrides, expected, workers):
-    answers, learners = [21.23, 20.67, 21.66, 21.01, 20.82], ["booster"] * 3 + ["linear"] * 2
+    answers, learners = [21.23, 20.67, 21.66, 21.01, 20.82], ["booster"] * 3 + ["mlp"] * 2
     assert vote_of(overrides, answers, np.full(20, 20.0), workers, learners) == pytest.approx(expected)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from autoens.automl.deciding import check_decision, finish_model, scorable_out_o
 from autoens.automl.estimating import estimate_scores
 from autoens.automl.latency import combine_within_latency
 from autoens.automl.outcome import Outcome
+from autoens.automl.preparing import prepare_learners
 from autoens.automl.problem import Problem
 from autoens.config.settings import Settings
 from autoens.deadline import Deadline
@@ -39,6 +41,7 @@ class Surroundings:
     journal: Journal | None = None
     resumed: Sequence[Entry] = ()
     plan: Plan | None = None  # to replay, in place of a search
+    open_model: Callable[[str], Any] | None = None  # a pretrained member, by its address
 
 
 def train(
@@ -55,6 +58,7 @@ def train(
         notes.extend([event.text] if isinstance(event, Note) else [])
         listener(event)
 
+    settings = prepare_learners(problem, settings, tell, around.open_model)
     open_workers = partial(EXECUTORS[settings.executor.kind], count_workers(settings.n_jobs))
     shape = len(problem.data.truth), len(problem.schema.features)
     tell(SearchStarted(problem.target.task, problem.metric.name, *shape, problem.data_hash))

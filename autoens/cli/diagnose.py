@@ -1,7 +1,6 @@
 """`command=diagnose`: show where the members' errors come from, and what combining them gains."""
 
 import shlex
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -22,7 +21,7 @@ from autoens.errors import ConfigError
 from autoens.events import Event
 from autoens.search import check_learners
 from autoens.tracking import Tracker, TrackingError
-from autoens.tracking.fetching import open_address
+from autoens.tracking.fetching import opener
 
 _TABLES = {
     "bias_variance.csv": Diagnosis.bias_and_variance,
@@ -53,8 +52,7 @@ def diagnose(job: Job, tracker: Tracker | None) -> None:
         if taken := next((file for file in files if file.exists()), None):
             raise ConfigError(f"{taken} already exists. Choose another hydra.run.dir.")
         problem = problem_from_files(settings, listener)
-        opener = partial(open_address, tracking_uri=settings.tracking.uri, trust=settings.trust)
-        settings = prepare_learners(problem, settings, listener, opener)
+        settings = prepare_learners(problem, settings, listener, opener(settings))
         clock.load_kernels(listener)
         reserve = _PLOTTING_SECONDS + (tracker.backlog_seconds() if tracker else 0)
         seconds = max(clock.deadline(settings.budget.seconds).remaining() - reserve, _SHORTEST_SECONDS)

@@ -25,6 +25,7 @@ from autoens.report import FILES as REPORT_FILES
 from autoens.report import write_report
 from autoens.search import check_learners
 from autoens.tracking import Tracker, TrackingError
+from autoens.tracking.fetching import opener
 
 _REPORT_SHARE, _LONGEST_REPORT_SECONDS = 0.02, 1.0
 _SHORTEST_RESUMED_SECONDS = 6.0
@@ -56,7 +57,7 @@ def fit(job: Job, tracker: Tracker | None) -> None:
         problem = problem_from_files(settings, note_early)
         clock.load_kernels(listener)
         identity = {"data_hash": problem.data_hash, "metric": problem.metric.name}
-        around = _surroundings(job, identity, tracker, listener)
+        around = replace(_surroundings(job, identity, tracker, listener), open_model=opener(settings))
         if not in_place:
             folder.write_plan(job.command | identity)
         with _cancelled_by_signals(interrupt):

@@ -1,16 +1,22 @@
 """Load a model from its folder, or from the MLflow store in which a run logged it."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from autoens.config.settings import Settings
 from autoens.errors import ModelError
 from autoens.model import load
 from autoens.tracking.tracker import _absolute
 
 _SCHEMES = ("runs:/", "models:/")
+
+
+def opener(settings: Settings) -> Callable[[str], Any]:
+    return partial(open_address, tracking_uri=settings.tracking.uri, trust=settings.trust)
 
 
 def open_address(address: str, tracking_uri: str, trust: Collection[str] = ()) -> Any:
