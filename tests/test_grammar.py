@@ -49,6 +49,14 @@ def test_a_member_has_its_kinds_values_unless_it_sets_its_own():
     assert {name: getattr(booster, name) for name in alone} == alone | {"num_leaves": 5}
 
 
+def test_a_nested_ensemble_has_its_kinds_members():
+    assert [name for name, _ in built("{kind: bagging, of: voting}").estimator.estimators] == [
+        "booster",
+        "linear",
+        "forest",
+    ]
+
+
 def test_members_keep_their_order_in_a_list_and_in_a_mapping():
     listed = built("{kind: voting, of: [tree, {kind: linear, l2: 3}, tree]}")
     named = built("{kind: voting, of: {tree: {}, linear: {l2: 3}, gone: null, tree2: tree}}")

@@ -181,7 +181,8 @@ def _member(key: str, entry: Tree, depth: int) -> _Flat:
     defaults = kind_defaults(key, entry, LEARNER_KINDS)
     if misplaced := {"share", "start"} & set(entry):
         raise ConfigError(f"{key}.{min(misplaced)} belongs in the outermost learner.")
-    flat = _flatten(key, entry, depth)
+    slots = {name: defaults.pop(name) for name in _SLOTS.get(entry["kind"], ())}
+    flat = _flatten(key, slots | entry, depth)
     flat.fixed["kind"] = entry["kind"]
     flat.defaults |= {name: value for name, value in defaults.items() if name not in _KEYWORDS}
     flat.defaults |= defaults["start"][0]

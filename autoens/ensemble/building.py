@@ -48,6 +48,8 @@ class _Builder:
             if name not in known:
                 hint = did_you_mean(name, known | _KEYWORDS)
                 raise ConfigError(f"Unknown setting '{key}.{name}': {kind} has no such parameter.{hint}")
+        if "of" in params:
+            raise ConfigError(f"{key}.start cannot vary 'of'. Write one learner for each.")
         nested, fits = self._nested(key, kind, groups)
         if nested and params.get("cv") == "prefit":
             nested["estimators"] = [_prefit(key, *pair) for pair in nested["estimators"]]
