@@ -137,6 +137,12 @@ def test_the_registered_model_scores_as_the_command_does(tracked, scored, new):
     pd.testing.assert_frame_equal(mlflow.pyfunc.load_model("models:/churn/1").predict(new), scored)
 
 
+def test_the_command_takes_a_registered_model(folder, tracked, scored, tmp_path):
+    files = f"data.path={folder}/new.csv", f"output={tmp_path}/s.parquet"
+    run("command=predict", "model=models:/churn/1", f"tracking.uri={tracked}", *files)
+    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "s.parquet"), scored)
+
+
 def test_the_model_holds_no_address_and_no_path(folder, tracked):
     manifest = (folder / "RUN/model/model.json").read_text()
     assert "127.0.0.1" not in manifest and str(folder) not in manifest

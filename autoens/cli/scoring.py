@@ -16,15 +16,16 @@ from autoens.config.settings import Settings
 from autoens.data import RawTable, Schema, read_chunks
 from autoens.errors import ConfigError, ModelError
 from autoens.features import Table
-from autoens.model import Model, load
+from autoens.model import Model
 from autoens.model.drift import Watch
+from autoens.tracking.fetching import open_address
 
 
 def open_model(settings: Settings) -> Model:
     """The model that `model=` names, with any ids, threshold, costs or coverage that the settings give."""
     if settings.model is None or settings.data.path is None:
         raise ConfigError(f"command={settings.command} needs model=RUN/model and data.path=new.csv.")
-    model = load(settings.model, settings.trust)
+    model = open_address(settings.model, settings.tracking.uri, settings.trust)
     if not isinstance(model, Model):
         raise ModelError(f"{settings.model} holds a {type(model).__name__}; use it from Python, with load.")
     rule, coverage = given_rule(settings.decision, model.target), settings.decision.coverage

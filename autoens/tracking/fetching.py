@@ -10,7 +10,7 @@ from typing import Any
 from autoens.config.settings import Settings
 from autoens.errors import ModelError
 from autoens.model import load
-from autoens.tracking.tracker import _absolute
+from autoens.tracking.tracker import absolute_uri
 
 _SCHEMES = ("runs:/", "models:/")
 
@@ -28,7 +28,7 @@ def open_address(address: str, tracking_uri: str, trust: Collection[str] = ()) -
 
 def fetch_model(uri: str, tracking_uri: str, into: Path) -> Path:
     """Only files are copied: MLflow's own loader would run code that the model names."""
-    store = _absolute(tracking_uri)
+    store = absolute_uri(tracking_uri)
     if store.startswith("sqlite:///") and not Path(store.removeprefix("sqlite:///")).is_file():
         raise ModelError(f"There is no MLflow store at {store} in which to find {uri} (tracking.uri).")
     os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")

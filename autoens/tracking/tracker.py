@@ -30,7 +30,7 @@ class Logged:
 class Tracker:
     def __init__(self, settings: TrackingSettings, config: dict[str, Any], name: str, folder: Path) -> None:
         self._settings, self.config, self._name, self._folder = settings, config, name, folder
-        self._uri = _absolute(settings.uri)
+        self._uri = absolute_uri(settings.uri)
         self._notes: list[str] = []
         self._logger = LoggerProcess()
         self._started = False
@@ -93,7 +93,7 @@ class Tracker:
             )
 
 
-def _absolute(uri: str) -> str:
+def absolute_uri(uri: str) -> str:
     """A plain path is a SQLite file. MLflow needs that file's path to be absolute."""
     if uri.startswith(_SQLITE) or ("://" not in uri and not uri.startswith(("databricks", "file:"))):
         return f"{_SQLITE}{Path(uri.removeprefix(_SQLITE)).expanduser().absolute()}"
