@@ -1,17 +1,17 @@
 # Written by `python -m experiments.accuracy.portfolio`. `needs` lists what a table must be.
 orders:
 - needs: [small, classes]
-  order: [first, random_rich, net, kernel_turned, spline, paired, shallow, extra, deep, kernel, net_wide,
-    random_shallow, rooted]
+  order: [first, random_shallow, net_coded, kernel, spline_rich, net_wide, spline, deep, logged, shallow,
+    linear, dated, coded, rooted, spline_logged]
 - needs: [small, amounts]
-  order: [first, random_rich, net, kernel_turned, spline, paired, shallow, extra, deep, kernel, net_wide,
-    random_shallow, rooted]
+  order: [first, net_coded, kernel, spline_rich, logged, net_wide, spline, forest, shallow, deep, rooted,
+    dated, coded, spline_logged, linear]
 - needs: [large, classes]
-  order: [first, random_rich, net, kernel_turned, spline, paired, shallow, extra, deep, kernel, net_wide,
-    random_shallow, rooted]
+  order: [first, random_rich, net_coded, near, kernel_turned, deep, slanted, net_wide, spline, ratios,
+    kernel_logged, shallow, spline_rich, random_shallow, linear]
 - needs: [large, amounts]
-  order: [first, random_rich, net, kernel_turned, spline, paired, shallow, extra, deep, kernel, net_wide,
-    random_shallow, rooted]
+  order: [first, random_rich, net_coded, slanted, near, kernel_turned, deep, net_wide, kernel_logged,
+    coded, spline_rich, net, net_held, spline, forest]
 candidates:
   first:
     kind: booster
@@ -25,65 +25,46 @@ candidates:
     multi_strategy: multi_output_tree
     features: [dates, words, target]
     cost: 1.0
-  random_rich:
+  random_shallow:
     kind: booster
-    learning_rate: 0.03
-    num_leaves: 32
-    min_child_samples: 5
-    reg_lambda: 1.0
+    learning_rate: 0.05
+    num_leaves: 8
+    min_child_samples: 3
+    reg_lambda: 5.0
     subsample: 0.8
-    colsample_bytree: 0.5
+    colsample_bytree: 0.6
     extra_trees: true
     multi_strategy: multi_output_tree
-    features: [dates, words, pairs, ratios, linear]
-    cost: 1.4
-  net:
+    features: [dates, words, target]
+    cost: 1.05
+  net_coded:
     kind: mlp
-    features: [dates, words]
+    features: [dates, words, pairs]
     layers: [128, 128]
     duration: 1.0
     weight_decay: 0.06
     cost: 1.0
-  kernel_turned:
+  kernel:
     kind: kernel
     features: [dates, words]
-    kernel: laplace
-    relevance: 0.6
-    mixing: 1.0
+    kernel: matern
+    relevance: 0.4
+    mixing: 0.5
+    cost: 1.0
+  spline_rich:
+    kind: spline
+    features: [dates, words, pairs, ratios]
+    cost: 1.0
+  net_wide:
+    kind: mlp
+    features: [dates, words]
+    layers: [256, 256]
+    duration: 2.5
+    weight_decay: 0.04
     cost: 1.0
   spline:
     kind: spline
     features: [dates, words]
-    cost: 1.0
-  paired:
-    kind: booster
-    learning_rate: 0.03
-    num_leaves: 24
-    min_child_samples: 10
-    reg_lambda: 1.0
-    subsample: 0.8
-    colsample_bytree: 0.4
-    extra_trees: false
-    multi_strategy: multi_output_tree
-    features: [dates, words, pairs]
-    cost: 0.89
-  shallow:
-    kind: booster
-    learning_rate: 0.05
-    num_leaves: 5
-    min_child_samples: 5
-    reg_lambda: 1.0
-    subsample: 0.7
-    colsample_bytree: 0.3
-    extra_trees: false
-    multi_strategy: one_output_per_tree
-    features: [dates, words, target]
-    cost: 0.56
-  extra:
-    kind: extra_trees
-    features: [dates, words, target]
-    max_features: 0.6
-    min_samples_leaf: 2
     cost: 1.0
   deep:
     kind: booster
@@ -97,32 +78,60 @@ candidates:
     multi_strategy: multi_output_tree
     features: [dates, words]
     cost: 1.36
-  kernel:
-    kind: kernel
-    features: [dates, words]
-    kernel: matern
-    relevance: 0.4
-    mixing: 0.5
-    cost: 1.0
-  net_wide:
-    kind: mlp
-    features: [dates, words]
-    layers: [256, 256]
-    duration: 2.5
-    weight_decay: 0.04
-    cost: 1.0
-  random_shallow:
+  logged:
     kind: booster
-    learning_rate: 0.05
-    num_leaves: 8
-    min_child_samples: 3
-    reg_lambda: 5.0
+    learning_rate: 0.03
+    num_leaves: 24
+    min_child_samples: 10
+    reg_lambda: 1.0
     subsample: 0.8
     colsample_bytree: 0.6
-    extra_trees: true
+    extra_trees: false
+    multi_strategy: multi_output_tree
+    features: [dates, words]
+    target: log
+    needs: [skewed]
+    cost: 0.84
+  shallow:
+    kind: booster
+    learning_rate: 0.05
+    num_leaves: 5
+    min_child_samples: 5
+    reg_lambda: 1.0
+    subsample: 0.7
+    colsample_bytree: 0.3
+    extra_trees: false
+    multi_strategy: one_output_per_tree
+    features: [dates, words, target]
+    cost: 0.56
+  linear:
+    kind: linear
+    features: [dates, words]
+    cost: 1.0
+  dated:
+    kind: booster
+    learning_rate: 0.03
+    num_leaves: 24
+    min_child_samples: 10
+    reg_lambda: 1.0
+    subsample: 0.8
+    colsample_bytree: 0.6
+    extra_trees: false
+    multi_strategy: multi_output_tree
+    features: [dates, words]
+    cost: 0.83
+  coded:
+    kind: booster
+    learning_rate: 0.03
+    num_leaves: 24
+    min_child_samples: 10
+    reg_lambda: 1.0
+    subsample: 0.8
+    colsample_bytree: 0.6
+    extra_trees: false
     multi_strategy: multi_output_tree
     features: [dates, words, target]
-    cost: 1.05
+    cost: 1.0
   rooted:
     kind: booster
     learning_rate: 0.03
@@ -136,4 +145,91 @@ candidates:
     features: [dates, words, target]
     target: sqrt
     needs: [skewed]
+    cost: 1.0
+  spline_logged:
+    kind: spline
+    features: [dates, words]
+    target: log
+    needs: [skewed]
+    cost: 1.0
+  forest:
+    kind: forest
+    features: [dates, words, target]
+    max_features: 0.3
+    min_samples_leaf: 5
+    cost: 1.0
+  random_rich:
+    kind: booster
+    learning_rate: 0.03
+    num_leaves: 32
+    min_child_samples: 5
+    reg_lambda: 1.0
+    subsample: 0.8
+    colsample_bytree: 0.5
+    extra_trees: true
+    multi_strategy: multi_output_tree
+    features: [dates, words, pairs, ratios, linear]
+    cost: 1.4
+  near:
+    kind: knn
+    features: [dates, words]
+    n_neighbors: 15
+    power: 2.0
+    max_rows: 12000
+    cost: 1.0
+  kernel_turned:
+    kind: kernel
+    features: [dates, words]
+    kernel: laplace
+    relevance: 0.6
+    mixing: 1.0
+    cost: 1.0
+  slanted:
+    kind: booster
+    learning_rate: 0.03
+    num_leaves: 24
+    min_child_samples: 10
+    reg_lambda: 1.0
+    subsample: 0.8
+    colsample_bytree: 0.6
+    extra_trees: false
+    multi_strategy: multi_output_tree
+    features: [dates, words, linear]
+    cost: 0.99
+  ratios:
+    kind: booster
+    learning_rate: 0.03
+    num_leaves: 24
+    min_child_samples: 10
+    reg_lambda: 1.0
+    subsample: 0.8
+    colsample_bytree: 0.4
+    extra_trees: false
+    multi_strategy: multi_output_tree
+    features: [dates, words, ratios]
+    cost: 2.02
+  kernel_logged:
+    kind: kernel
+    features: [dates, words]
+    kernel: matern
+    relevance: 0.4
+    mixing: 0.5
+    target: log
+    needs: [skewed]
+    cost: 1.0
+  net:
+    kind: mlp
+    features: [dates, words]
+    layers: [128, 128]
+    duration: 1.0
+    weight_decay: 0.06
+    cost: 1.0
+  net_held:
+    kind: mlp
+    features: [dates, words]
+    layers: [256]
+    duration: 1.0
+    weight_decay: 0.2
+    number_decay: 0.8
+    smoothing: 0.15
     cost: 1.0

@@ -4,4 +4,4 @@ defaults:
   - kind/mlp@mlp
   - kind/kernel@kernel
   - kind/spline@spline
-  - kind/extra_trees@extra_trees
+  - kind/knn@knn

@@ -34,3 +34,11 @@ spline_rich: {kind: spline, features: [dates, words, pairs, ratios]}
 spline_logged: {kind: spline, features: [dates, words], target: log, needs: [skewed]}
 linear: {kind: linear, features: [dates, words]}
 near: {kind: knn, features: [dates, words], n_neighbors: 15, power: 2.0, max_rows: 12000}
+first: {<<: *plain, features: [dates, words, target], learning_rate: 0.25}
+paired_deep: {<<: *plain, features: [dates, words, pairs, linear], num_leaves: 96, colsample_bytree: 0.4, reg_lambda: 10.0}
+random_deep: {<<: *plain, features: [dates, words, pairs, ratios], extra_trees: true, num_leaves: 128,
+              min_child_samples: 3, colsample_bytree: 0.5, reg_lambda: 3.0}
+random_logged: {<<: *plain, features: [dates, words, target, linear], extra_trees: true, num_leaves: 16,
+                min_child_samples: 3, colsample_bytree: 0.4, target: log, needs: [skewed]}
+net_wide_coded: {<<: *net, features: [dates, words, pairs], layers: [256, 256], duration: 2.5, weight_decay: 0.04}
+net_logged: {<<: *net, features: [dates, words, target], target: log, needs: [skewed]}

@@ -13,16 +13,18 @@ from pathlib import Path
 import numpy as np
 import yaml
 
+from autoens.config.parse import compose
 from autoens.search.portfolio import PORTFOLIO_FILE
 from experiments.accuracy.store import POOL
 from experiments.accuracy.stored import StoredTable, read_store
 
-FIRST = "coded"  # a run's first model, at a rate that takes it a moment
-_FIRST_RATE = 0.25
+FIRST = "first"  # a run's first model, at a rate that takes it a moment
+_KINDS = set(compose().learners)
 _RATE_WITH_TIME = 0.5  # times the pool's; the scheduler raises it where time is short
 _LENGTH = 14
 _LARGEST_GAIN = 0.15  # that one table can count for, in one step
-_OTHER_TASK = 0.3  # the weight of tables of the same size but the other task
+_SMALLEST_GAIN = 1e-4
+_OTHER_TASK = 0.5  # the weight of tables of the same size but the other task
 _SET_BY_THE_KIND = ("n_estimators", "early_stopping_rounds")
 _HEADING = "# Written by `python -m experiments.accuracy.portfolio`. `needs` lists what a table must be.\n"
 
@@ -37,32 +39,35 @@ def relative_cost(tables: Sequence[StoredTable], name: str, reference: str) -> f
 
 
 def learn_order(tables: Sequence[StoredTable], weights: Sequence[float]) -> list[str]:
-    left = [name for name in POOL if any(name in table.candidates for table in tables) and name != "plain"]
-    costs = {name: 1 + relative_cost(tables, name, FIRST) for name in left}
-    order, errors = ["plain"], {}  # the plain booster stands in for the hasty first model
+    left = [name for name, each in POOL.items() if each["kind"] in _KINDS and name not in (FIRST, "plain")]
+    left = [name for name in left if any(name in table.candidates for table in tables)]
+    costs, order = {name: 1 + relative_cost(tables, name, "coded") for name in left}, [FIRST]
 
     def log_errors(names: list[str]) -> np.ndarray:
         return np.log([table.error(names) for table in tables])
 
-    while left and len(order) <= _LENGTH:
-        before = errors.get(order[-1], log_errors(order))
-        errors = {name: log_errors([*order, name]) for name in left}
-        gains = {name: np.dot(weights, np.minimum(before - errors[name], _LARGEST_GAIN)) for name in left}
-        order.append(max(left, key=lambda name: gains[name] / np.sqrt(costs[name])))
-        left.remove(order[-1])
-        print(f"  {order[-1]:16} {gains[order[-1]] / sum(weights):7.2%}", flush=True)
-    return ["first", *order[1:]]
+    while left and len(order) < _LENGTH:
+        before = log_errors(order)
+        gains = {
+            name: np.average(np.minimum(before - log_errors([*order, name]), _LARGEST_GAIN), weights=weights)
+            for name in left
+        }
+        best = max(left, key=lambda name: gains[name] / np.sqrt(costs[name]))
+        if gains[best] < _SMALLEST_GAIN:
+            break
+        order.append(left.pop(left.index(best)))
+        print(f"  {best:16} {gains[best]:7.2%}", flush=True)
+    return order
 
 
 def entry(name: str, tables: Sequence[StoredTable]) -> dict:
-    source = FIRST if name == "first" else name
-    params = {key: value for key, value in POOL[source].items() if key not in _SET_BY_THE_KIND}
+    params = {key: value for key, value in POOL[name].items() if key not in _SET_BY_THE_KIND}
     if params["kind"] != "booster":
         return params | {"cost": 1.0}
-    rate, first_rate = params["learning_rate"], POOL[FIRST]["learning_rate"]
-    cost = relative_cost(tables, source, FIRST) * rate / first_rate
+    rate = params["learning_rate"]
+    cost = relative_cost(tables, name, FIRST) * rate / POOL[FIRST]["learning_rate"]
     return params | {
-        "learning_rate": _FIRST_RATE if name == "first" else rate * _RATE_WITH_TIME,
+        "learning_rate": rate if name == FIRST else rate * _RATE_WITH_TIME,
         "cost": round(cost, 2),
     }
 
