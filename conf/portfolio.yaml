@@ -1,17 +1,15 @@
 # Written by `python -m experiments.accuracy.portfolio`. `needs` lists what a table must be.
 orders:
 - needs: [small, classes]
-  order: [first, random_shallow, net_coded, kernel, spline_rich, net_wide, spline, deep, logged, shallow,
-    linear, dated, coded, rooted, spline_logged]
+  order: [first, random_shallow, net_coded, kernel, spline_rich, net_wide, spline, logged, paired]
 - needs: [small, amounts]
-  order: [first, net_coded, kernel, spline_rich, logged, net_wide, spline, forest, shallow, deep, rooted,
-    dated, coded, spline_logged, linear]
+  order: [first, random_shallow, net_coded, kernel, logged, net_wide, spline, spline_rich]
 - needs: [large, classes]
-  order: [first, random_rich, net_coded, near, kernel_turned, deep, slanted, net_wide, spline, ratios,
-    kernel_logged, shallow, spline_rich, random_shallow, linear]
+  order: [first, random_rich, dated, net_coded, near, kernel_turned, deep, slanted, net_wide, spline,
+    random_deep, ratios, kernel_logged]
 - needs: [large, amounts]
-  order: [first, random_rich, net_coded, slanted, near, kernel_turned, deep, net_wide, kernel_logged,
-    coded, spline_rich, net, net_held, spline, forest]
+  order: [first, slanted, random_rich, net_coded, near, deep, kernel_turned, net, net_wide_coded, net_wide,
+    spline, random_deep, spline_rich, kernel_logged]
 candidates:
   first:
     kind: booster
@@ -36,7 +34,7 @@ candidates:
     extra_trees: true
     multi_strategy: multi_output_tree
     features: [dates, words, target]
-    cost: 1.05
+    cost: 0.95
   net_coded:
     kind: mlp
     features: [dates, words, pairs]
@@ -66,18 +64,6 @@ candidates:
     kind: spline
     features: [dates, words]
     cost: 1.0
-  deep:
-    kind: booster
-    learning_rate: 0.03
-    num_leaves: 128
-    min_child_samples: 5
-    reg_lambda: 3.0
-    subsample: 0.8
-    colsample_bytree: 0.5
-    extra_trees: false
-    multi_strategy: multi_output_tree
-    features: [dates, words]
-    cost: 1.36
   logged:
     kind: booster
     learning_rate: 0.03
@@ -91,73 +77,19 @@ candidates:
     features: [dates, words]
     target: log
     needs: [skewed]
-    cost: 0.84
-  shallow:
-    kind: booster
-    learning_rate: 0.05
-    num_leaves: 5
-    min_child_samples: 5
-    reg_lambda: 1.0
-    subsample: 0.7
-    colsample_bytree: 0.3
-    extra_trees: false
-    multi_strategy: one_output_per_tree
-    features: [dates, words, target]
-    cost: 0.56
-  linear:
-    kind: linear
-    features: [dates, words]
-    cost: 1.0
-  dated:
+    cost: 0.5
+  paired:
     kind: booster
     learning_rate: 0.03
     num_leaves: 24
     min_child_samples: 10
     reg_lambda: 1.0
     subsample: 0.8
-    colsample_bytree: 0.6
+    colsample_bytree: 0.4
     extra_trees: false
     multi_strategy: multi_output_tree
-    features: [dates, words]
-    cost: 0.83
-  coded:
-    kind: booster
-    learning_rate: 0.03
-    num_leaves: 24
-    min_child_samples: 10
-    reg_lambda: 1.0
-    subsample: 0.8
-    colsample_bytree: 0.6
-    extra_trees: false
-    multi_strategy: multi_output_tree
-    features: [dates, words, target]
-    cost: 1.0
-  rooted:
-    kind: booster
-    learning_rate: 0.03
-    num_leaves: 24
-    min_child_samples: 10
-    reg_lambda: 1.0
-    subsample: 0.8
-    colsample_bytree: 0.6
-    extra_trees: false
-    multi_strategy: multi_output_tree
-    features: [dates, words, target]
-    target: sqrt
-    needs: [skewed]
-    cost: 1.0
-  spline_logged:
-    kind: spline
-    features: [dates, words]
-    target: log
-    needs: [skewed]
-    cost: 1.0
-  forest:
-    kind: forest
-    features: [dates, words, target]
-    max_features: 0.3
-    min_samples_leaf: 5
-    cost: 1.0
+    features: [dates, words, pairs]
+    cost: 0.76
   random_rich:
     kind: booster
     learning_rate: 0.03
@@ -169,7 +101,19 @@ candidates:
     extra_trees: true
     multi_strategy: multi_output_tree
     features: [dates, words, pairs, ratios, linear]
-    cost: 1.4
+    cost: 1.09
+  dated:
+    kind: booster
+    learning_rate: 0.03
+    num_leaves: 24
+    min_child_samples: 10
+    reg_lambda: 1.0
+    subsample: 0.8
+    colsample_bytree: 0.6
+    extra_trees: false
+    multi_strategy: multi_output_tree
+    features: [dates, words]
+    cost: 0.59
   near:
     kind: knn
     features: [dates, words]
@@ -184,6 +128,18 @@ candidates:
     relevance: 0.6
     mixing: 1.0
     cost: 1.0
+  deep:
+    kind: booster
+    learning_rate: 0.03
+    num_leaves: 128
+    min_child_samples: 5
+    reg_lambda: 3.0
+    subsample: 0.8
+    colsample_bytree: 0.5
+    extra_trees: false
+    multi_strategy: multi_output_tree
+    features: [dates, words]
+    cost: 0.94
   slanted:
     kind: booster
     learning_rate: 0.03
@@ -195,7 +151,19 @@ candidates:
     extra_trees: false
     multi_strategy: multi_output_tree
     features: [dates, words, linear]
-    cost: 0.99
+    cost: 0.68
+  random_deep:
+    kind: booster
+    learning_rate: 0.03
+    num_leaves: 128
+    min_child_samples: 3
+    reg_lambda: 3.0
+    subsample: 0.8
+    colsample_bytree: 0.5
+    extra_trees: true
+    multi_strategy: multi_output_tree
+    features: [dates, words, pairs, ratios]
+    cost: 2.59
   ratios:
     kind: booster
     learning_rate: 0.03
@@ -207,7 +175,7 @@ candidates:
     extra_trees: false
     multi_strategy: multi_output_tree
     features: [dates, words, ratios]
-    cost: 2.02
+    cost: 2.21
   kernel_logged:
     kind: kernel
     features: [dates, words]
@@ -224,12 +192,10 @@ candidates:
     duration: 1.0
     weight_decay: 0.06
     cost: 1.0
-  net_held:
+  net_wide_coded:
     kind: mlp
-    features: [dates, words]
-    layers: [256]
-    duration: 1.0
-    weight_decay: 0.2
-    number_decay: 0.8
-    smoothing: 0.15
+    features: [dates, words, pairs]
+    layers: [256, 256]
+    duration: 2.5
+    weight_decay: 0.04
     cost: 1.0

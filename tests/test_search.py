@@ -71,7 +71,7 @@ def test_a_search_ends_when_its_space_is_used_up_or_nothing_improves(make_table)
 def test_a_learning_rate_is_raised_to_converge_in_the_time_granted():
     def granted(seconds, pace):
         purse = Purse(Deadline(), lambda: seconds, 2 * seconds, workers=2, folds=5)
-        tuner = SimpleNamespace(pace=lambda proposal: pace, costs=[])
+        tuner = SimpleNamespace(expected_pace=lambda proposal: pace, costs=[])
         allowance = purse.grant(tuner, SimpleNamespace(params={"learning_rate": 0.01}), 0.2, 10, [])
         return allowance.params["learning_rate"], allowance.limits.fold_seconds
 

@@ -16,7 +16,7 @@ _USUAL_PARTS = 6  # into which the work that is left is cut, while there is plen
 _SMALLEST_SHARE = 0.07  # of all work: below it, candidates get too weak to be worth their number
 _LARGEST_SHARE = 0.45  # of the work that is left, for a booster that needs more than its part
 _DECENT_RATE = 0.12
-_HEADROOM = 1.25  # between the predicted time of a fit and its allowance
+_HEADROOM = 1.3  # between the predicted time of a fit and its allowance
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Purse:
         work = max(
             left * (0.8 + weight) / min(waiting + 0.8, _USUAL_PARTS), _SMALLEST_SHARE * self.total_work
         )
-        params, pace = proposal.params, tuner.pace(proposal)
+        params, pace = proposal.params, tuner.expected_pace(proposal)
         if pace:
             work = max(work, min(_HEADROOM * self.folds * pace / _DECENT_RATE, _LARGEST_SHARE * left))
         limits = self.limits(work)

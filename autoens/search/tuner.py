@@ -95,11 +95,8 @@ class Tuner:
         self.proposed += 1
         return Proposal(trial, self.proposed, params, is_start, cost)
 
-    def pace(self, proposal: Proposal) -> float | None:
-        """A fold's seconds to converge times its learning rate, if that is known and the rate is free.
-
-        Rounds to converge go as 1 / rate, so this product carries over from one fit to the next.
-        """
+    def expected_pace(self, proposal: Proposal) -> float | None:
+        """What this setting's `pace` will be, if that is known and the learning rate is free."""
         if not self._paces or "learning_rate" in self.learner.fixed or "learning_rate" not in proposal.params:
             return None
         return statistics.median(self._paces[-3:]) * proposal.cost
@@ -116,14 +113,9 @@ class Tuner:
         self._mishaps = self._mishaps + 1 if result.status in ("failed", "timed out") else 0
         if result.status == "timed out" and len(self.costs) == 1:
             self._used_up = True  # too slow for this table
-        if (
-            result.fold_seconds
-            and (rate := params.get("learning_rate"))
-            and params.get("early_stopping_rounds")
-        ):
-            self._paces.append(
-                result.fold_seconds * rate * (_UNCONVERGED if result.cut_short else 1) / proposal.cost
-            )
+        if result.rounds and params.get("learning_rate") and params.get("early_stopping_rounds"):
+            converging = result.fold_seconds * (_UNCONVERGED if result.cut_short else 1)
+            self._paces.append(pace(converging, result.rounds, params) / proposal.cost)
         if error is None or math.isnan(error):
             state = TrialState.PRUNED if result.status == "pruned" else TrialState.FAIL
             self._study.tell(proposal.trial, state=state)
@@ -131,6 +123,14 @@ class Tuner:
         self._study.tell(proposal.trial, error)
         if proposal.is_start and error < self._base_error and self.learner.portfolio:
             self._base, self._base_error = proposal.params, error
+
+
+def pace(seconds: float, rounds: int, params: Params) -> float:
+    """A fit's seconds to its best round, times its learning rate.
+
+    Rounds to converge go as 1 / rate, so this product carries over from one fit to the next.
+    """
+    return seconds * rounds / (rounds + params["early_stopping_rounds"]) * params["learning_rate"]
 
 
 def _unpaced(params: Params) -> Params:

@@ -15,6 +15,7 @@ import yaml
 
 from autoens.config.parse import compose
 from autoens.search.portfolio import PORTFOLIO_FILE
+from autoens.search.tuner import pace
 from experiments.accuracy.store import POOL
 from experiments.accuracy.stored import StoredTable, read_store
 
@@ -65,11 +66,17 @@ def entry(name: str, tables: Sequence[StoredTable]) -> dict:
     if params["kind"] != "booster":
         return params | {"cost": 1.0}
     rate = params["learning_rate"]
-    cost = relative_cost(tables, name, FIRST) * rate / POOL[FIRST]["learning_rate"]
+    large = [table for table in tables if "large" in table.traits and name in table.candidates]
+    cost = float(np.median([_pace(table, name) / _pace(table, FIRST) for table in large]))
     return params | {
         "learning_rate": rate if name == FIRST else rate * _RATE_WITH_TIME,
         "cost": round(cost, 2),
     }
+
+
+def _pace(table: StoredTable, name: str) -> float:
+    stored, params = table.candidates[name], POOL[name]
+    return pace(stored["fold_seconds"], stored["rounds"], params)
 
 
 def main(store: Path) -> None:
