@@ -21,7 +21,7 @@ from autoens.deadline import Deadline
 from autoens.explain import contributions
 from autoens.report import write_report
 
-TIMED_ROWS, CHECKED_ROWS, CHECKING_PASSES = 100, 10, 16
+TIMED_ROWS, CHECKED_ROWS, CHECKING_PASSES = 256, 10, 16
 
 
 def measure(table: dict, folder: Path, output: Path, seconds: float) -> dict:

@@ -13,7 +13,7 @@ from autoens.execution.threads import open_threads
 from autoens.explain.reasons import tabulate_reasons
 from autoens.explain.shapley import Shapley
 
-_PIECE_ROWS = 256
+_PIECE_ROWS = 128  # for each thread
 _FIRST_NEWS_SECONDS, _NEWS_SECONDS = 3, 30
 
 
@@ -26,9 +26,10 @@ def explain(job: Job) -> None:
     display = Display(settings, lambda: time.monotonic() - job.started)
     started, done, news_due = time.monotonic(), 0, float(_FIRST_NEWS_SECONDS)
     with TableWriter(output) as writer, open_threads(count_workers(settings.n_jobs)) as workers:
+        size = _PIECE_ROWS * workers.count
         for table in scoring.tables():
-            for start in range(0, max(1, len(table)), _PIECE_ROWS):
-                piece = table[start : start + _PIECE_ROWS]
+            for start in range(0, max(1, len(table)), size):
+                piece = table[start : start + size]
                 shares = shapley(piece, workers.pool.map)
                 writer.write(tabulate_reasons(model, piece.source, shares, settings.explain.reasons))
                 done += len(piece)

@@ -1,5 +1,6 @@
-"""Rows that take some columns from one table and the others from a second."""
+"""Rows that take some columns from one table and the others from a second, and a model to try them on."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +11,15 @@ from autoens.data import Schema
 from autoens.data.frames import as_frame
 from autoens.data.matrix import Matrix
 from autoens.features import Table
+from autoens.model import Model
+
+
+def one_fold(model: Model, fold: int) -> Model:
+    """The model with each member cut down to its estimator of that fold, or to its only one."""
+    members = (
+        replace(each, estimators=[each.estimators[fold % len(each.estimators)]]) for each in model.members
+    )
+    return replace(model, members=tuple(members))
 
 
 class Mixed(Table):

@@ -6,15 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from autoens.errors import ModelError
-from autoens.explain.coalitions import plan_steps
-from autoens.explain.mixing import Mixed
+from autoens.explain.coalitions import is_exact, plan_steps
+from autoens.explain.mixing import Mixed, one_fold
 from autoens.explain.screening import screen
 from autoens.features import Table
 from autoens.model import Model
 
-MOST_PLAYERS = 32  # in a wider table, each row's weaker columns play as one
-_BATCH_STEPS = 6000
-_BATCH_CELLS = 2_000_000
+_MOST_PLAYERS = 32  # in a wider table, each row's weaker columns play as one
+_BATCH_ROWS = 32
+_ROUNDING = 1e-6  # of all shares: float32 members give an unused column less than this
+_CALL_STEPS, _CALL_CELLS = 6000, 2_000_000  # asked of a model at once
 
 
 class Shares(NamedTuple):
@@ -28,87 +29,106 @@ class Shares(NamedTuple):
 
 
 class Shapley:
+    """Where orders are sampled, so are folds: each game asks only one fold's models.
+
+    They differ far less than orders do, so that adds little error, and it divides the time by their number.
+    """
+
     def __init__(self, model: Model, passes: int = 1) -> None:
         if model.background is None:
             raise ModelError("The model holds no background to explain it against. Train it again.")
         self._model, self._width = model, len(model.schema.features)
-        self._background = model.background.table(model.schema)
+        self._players, count = min(self._width, _MOST_PLAYERS), len(model.background.values)
+        self._steps = plan_steps(self._players, count, passes)
+        games = np.arange(self._steps.game.max() + 1)
+        folds = range(max(len(member.estimators) for member in model.members))[: len(games)]
+        self._judges = [model] if is_exact(self._players, passes) else [one_fold(model, at) for at in folds]
+        self._judge_of_game = (games + games // count) % len(self._judges)
+        self._background = model.background.table(model.schema)[games % count]
         self._extremes = model.background.extremes().table(model.schema)
-        self._players = min(self._width, MOST_PLAYERS)
-        self._steps = plan_steps(self._players, len(self._background), passes)
 
     def __call__(self, table: Table, mapper: Callable[..., Iterable[Shares]] = map) -> Shares:
         """`mapper` may be a pool's `map`."""
         if len(table) == 0:
-            nothing = np.empty(0)
-            return Shares(
-                self._model.predict_table(table), nothing, nothing, np.empty((0, self._width)), nothing
-            )
-        size = max(1, min(_BATCH_STEPS, _BATCH_CELLS // self._width) // len(self._steps.player))
+            none = np.empty(0)
+            return Shares(self._model.predict_table(table), none, none, np.empty((0, self._width)), none)
+        steps = len(self._judges) * min(_CALL_STEPS, _CALL_CELLS // self._width)
+        size = int(np.clip(steps // len(self._steps.player), 1, _BATCH_ROWS))
         batches = (table[start : start + size] for start in range(0, len(table), size))
         return Shares(*map(np.concatenate, zip(*mapper(self._explain, batches), strict=True)))
 
     def _explain(self, rows: Table) -> Shares:
-        players, steps, count = self._cast(rows), self._steps, len(self._background)
-        predicted, places = self._play(rows, players)
-        predictions = predicted[places[:, -1]]
-        outputs = self._explained_outputs(predictions)
-        worth = predicted.reshape(len(predicted), -1)[places, outputs[:, None]].astype(np.float64)
-        before, after = np.hsplit(worth[:, : -count - 1], 2)
+        predictions, target = self._model.predict_table(rows), self._model.target
+        outputs = np.full(len(rows), target.positive or 0)
+        if target.task == "multiclass":
+            outputs = self._model.decide(predictions)
+        explained, players, steps = _pick(predictions, outputs), self._cast(rows, outputs), self._steps
+        count = len(steps.player)
+        before, after, empty = np.hsplit(self._play(rows, players, outputs), [count, 2 * count])
         shares = np.array([np.bincount(steps.player, gains) for gains in (after - before) * steps.weight])
-        contributions, pooled = np.take_along_axis(shares, players, axis=1), np.zeros(len(rows))
+        base = empty.mean(axis=1)
+        shares, pooled = _settle(shares, explained - base)
+        contributions = np.take_along_axis(shares, players, axis=1)
         if self._width > self._players:
-            contributions[players == self._players - 1], pooled[:] = np.nan, shares[:, -1]
-        return Shares(
-            predictions, worth[:, -1], worth[:, -count - 1 : -1].mean(axis=1), contributions, pooled
-        )
+            contributions[players == self._players - 1] = np.nan
+            pooled += shares[:, -1]
+        return Shares(predictions, explained, base, contributions, pooled)
 
-    def _play(self, rows: Table, players: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Predictions for every distinct mixed row, and for each row where its coalitions are among them."""
-        games = [self._distinct(*each) for each in zip(rows.matrix.values, players, strict=True)]
-        swapped, against, places = zip(*games, strict=True)
-        sizes = np.array([len(each) for each in against])
-        own, other = rows[np.arange(len(rows)).repeat(sizes)], self._background[np.concatenate(against)]
-        mixed = Mixed(self._model.schema, own, other, np.concatenate(swapped))
-        return self._model.predict_table(mixed), np.array(places) + (sizes.cumsum() - sizes)[:, None]
+    def _play(self, rows: Table, players: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+        """For each row, the worth of the coalitions before each step, after each, and of the empty ones."""
+        distinct = [self._distinct(*each) for each in zip(rows.matrix.values, players, strict=True)]
+        swaps, games, places = zip(*distinct, strict=True)
+        sizes = np.array([len(each) for each in games])
+        row, game, swapped = np.arange(len(rows)).repeat(sizes), np.concatenate(games), np.concatenate(swaps)
+        worth = np.empty(len(row))
+        for index, judge in enumerate(self._judges):
+            if (at := self._judge_of_game[game] == index).any():
+                mixed = Mixed(judge.schema, rows[row[at]], self._background[game[at]], swapped[at])
+                worth[at] = _pick(judge.predict_table(mixed), outputs[row[at]])
+        return worth[np.array(places) + (sizes.cumsum() - sizes)[:, None]]
 
     def _distinct(self, row: np.ndarray, players: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The coalitions before and after each step, the empty ones, and last the full one, without repeats.
+        """The cells to swap and the game of each distinct mixed row, and which of them each coalition is.
 
         A player whose values the background row shares changes nothing by joining, so costs nothing.
         """
-        steps, background, everyone = self._steps, self._background.matrix.values, 2**self._players - 1
+        steps, background = self._steps, self._background.matrix.values
         count = len(background)
         same = (row == background) | (np.isnan(row) & np.isnan(background))
         differing = np.bitwise_or.reduce(np.where(same, 0, 1 << players), axis=1)
-        against = np.concatenate([steps.against, steps.against, np.arange(count), [0]])
-        joined = steps.coalition | 1 << steps.player
-        absent = ~np.concatenate([steps.coalition, joined, np.zeros(count, np.int64), [everyone]])
-        absent &= differing[against]
-        keys, places = np.unique(np.where(absent == 0, 0, absent * count + against), return_inverse=True)
+        game = np.r_[steps.game, steps.game, np.arange(count)]
+        present = np.r_[steps.coalition, steps.coalition | 1 << steps.player, np.zeros(count, np.int64)]
+        keys, places = np.unique((differing[game] & ~present) * count + game, return_inverse=True)
         return (keys[:, None] // count >> players & 1).astype(bool), keys % count, places
 
-    def _cast(self, rows: Table) -> np.ndarray:
+    def _cast(self, rows: Table, outputs: np.ndarray) -> np.ndarray:
         """The player of each cell: its column, or in a wide table that column's rank for this row."""
         if self._width == self._players:
             return np.tile(np.arange(self._width), (len(rows), 1))
-        predictions = self._model.predict_table(rows)
-        outputs = self._explained_outputs(predictions)
-        actual = predictions.reshape(len(rows), -1)[np.arange(len(rows)), outputs]
+        judge, last = self._judges[0], self._players - 1
+        actual = _pick(judge.predict_table(rows), outputs)
 
         def effects(masks: np.ndarray) -> np.ndarray:
             row, group, extreme = np.indices((*masks.shape[:2], len(self._extremes))).reshape(3, -1)
-            mixed = Mixed(self._model.schema, rows[row], self._extremes[extreme], masks[row, group])
-            moved = self._model.predict_table(mixed).reshape(len(row), -1)[np.arange(len(row)), outputs[row]]
-            return np.abs(moved - actual[row]).reshape(*masks.shape[:2], -1).sum(axis=2)
+            mixed = Mixed(judge.schema, rows[row], self._extremes[extreme], masks[row, group])
+            moved = _pick(judge.predict_table(mixed), outputs[row]) - actual[row]
+            return np.abs(moved).reshape(*masks.shape[:2], -1).sum(axis=2)
 
-        last = self._players - 1
         players = np.full((len(rows), self._width), last)
         np.put_along_axis(players, screen(effects, len(rows), self._width, last), np.arange(last), axis=1)
         return players
 
-    def _explained_outputs(self, predictions: np.ndarray) -> np.ndarray:
-        target = self._model.target
-        if target.task == "multiclass":
-            return self._model.decide(predictions)
-        return np.full(len(predictions), target.positive or 0)
+
+def _pick(predictions: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+    return predictions.reshape(len(outputs), -1)[np.arange(len(outputs)), outputs].astype(np.float64)
+
+
+def _settle(shares: np.ndarray, totals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Share out what the sampled folds miss of each total, by size, so that zeros stay zero.
+
+    Also gives what is left, which is all of it for a row whose shares are all zero.
+    """
+    shares = np.where(np.abs(shares) > _ROUNDING * np.abs(shares).sum(axis=1, keepdims=True), shares, 0)
+    sizes, missed = np.abs(shares).sum(axis=1), totals - shares.sum(axis=1)
+    settled = shares + np.abs(shares) * (missed / np.where(sizes > 0, sizes, np.inf))[:, None]
+    return settled, np.where(sizes > 0, 0, missed)

@@ -9,6 +9,7 @@ import pandas as pd
 from autoens.automl.outcome import Outcome
 from autoens.deadline import Deadline
 from autoens.explain.importance import Holdout, measure_importance
+from autoens.explain.mixing import one_fold
 from autoens.metrics.losses import ABSOLUTE, LOG, SQUARED
 from autoens.report.charts import Axis
 
@@ -50,7 +51,6 @@ def _holdouts(outcome: Outcome) -> Iterator[Holdout]:
     """Each fold's rows, with the search's models of that fold: the final members may have seen all rows."""
     model, data = outcome.model, outcome.problem.data
     searched = {each.member.candidate.name: each.member for each in outcome.record.finalists}
-    members = [searched[member.candidate.name] for member in model.members]
+    model = replace(model, members=tuple(searched[member.candidate.name] for member in model.members))
     for fold in range(data.validated_fold.max() + 1):  # not the repeats, which would count rows twice
-        parts = tuple(replace(member, estimators=[member.estimators[fold]]) for member in members)
-        yield Holdout(replace(model, members=parts), data.split(fold)[1])
+        yield Holdout(one_fold(model, fold), data.split(fold)[1])

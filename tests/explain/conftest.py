@@ -30,10 +30,10 @@ def outcomes(run, make_table):
 
 @pytest.fixture(scope="session")
 def with_member():
-    """The model of a regression, with one fitted estimator in place of its ensemble."""
+    """The model of a regression, with one member of these fold models in place of its ensemble."""
 
-    def swap(model, estimator):
-        member = Member(Candidate("known", "linear", {}, 0), [estimator])
+    def swap(model, *estimators):
+        member = Member(Candidate("known", "linear", {}, 0), estimators)
         return replace(model, members=(member,), combiner=Blend(np.ones(1)))
 
     return swap

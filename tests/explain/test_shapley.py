@@ -82,6 +82,19 @@ def test_sampling_is_exact_for_pairs_and_gives_unused_columns_nothing(numbers, w
     assert not found.drop(columns=["x0", "x7", X.columns[-1], "(base)"]).fillna(0).to_numpy().any()
 
 
+def test_unlike_folds_still_add_up_and_near_the_whole_models_values(numbers, with_member):
+    X, outcome = numbers(8)
+    slopes = np.random.default_rng(0).normal(1, 0.2, (5, 8)) * (np.arange(8) != 3)
+    folds = [OfMatrix(lambda matrix, slope=slope: matrix.values @ slope) for slope in slopes]
+    model = with_member(outcome.model, *folds)
+    expected = (X[:20] - model.background.values.mean(axis=0)) * slopes.mean(axis=0)
+    for passes, tolerance in ((1, 0.2), (5, 1e-9)):  # five passes meet every background row with every fold
+        found = contributions(model, X[:20], passes=passes)
+        np.testing.assert_allclose(found.sum(axis=1), model.predict(X[:20]), atol=1e-12)
+        np.testing.assert_allclose(found[X.columns], expected, atol=tolerance)
+        assert not found.x3.any()
+
+
 def test_stumps_agree_with_the_engine_but_for_the_background(numbers, with_member):
     X, outcome = numbers(9)
     examples = outcome.problem.data.examples
