@@ -28,7 +28,7 @@ def test_known_bias_and_variance_are_recovered():
 
 
 def test_the_command_shows_what_bagging_and_depth_do(tmp_path, capsys):
-    arguments = ["command=diagnose", "experiment=bagging", "data=breast_cancer", "tracking=none"]
+    arguments = ["command=diagnose", "experiment=bagging", "tracking=none"]
     arguments += ["budget.seconds=null", "budget.trials=5", f"hydra.run.dir={tmp_path}"]
     assert main(arguments) == 0
     assert ENSEMBLE in capsys.readouterr().out

@@ -12,13 +12,7 @@ from autoens import load
 from autoens.cli.main import main
 from autoens.config.loader import CONF
 
-QUICK = [
-    "tracking=none",
-    "baseline=null",
-    "budget.seconds=null",
-    "validation.folds=3",
-    "validation.repeats=1",
-]
+QUICK = ["tracking=none", "baseline=null", "budget.seconds=null"]
 # Those that only name a table run the defaults, and `pretrained` needs a model: other tests run them.
 METHODS = sorted(
     file.stem
@@ -29,7 +23,8 @@ METHODS = sorted(
 
 @pytest.mark.parametrize("name", METHODS)
 def test_an_experiment_gives_a_useful_model(name, tmp_path):
-    assert main([f"experiment={name}", *QUICK, "budget.trials=4", f"hydra.run.dir={tmp_path}"]) == 0
+    folds = [] if name == "blending" else ["validation.folds=3"]
+    assert main([f"experiment={name}", *QUICK, *folds, "budget.trials=4", f"hydra.run.dir={tmp_path}"]) == 0
     assert not pd.read_csv(tmp_path / "leaderboard.csv").status.eq("failed").any()
     metrics = json.loads((tmp_path / "metrics.json").read_text())
     # The mean alone has an RMSE of 77 on the diabetes table.
@@ -58,6 +53,19 @@ def test_the_example_of_the_docs(tmp_path, monkeypatch, make_table):
     )
     Path("conf/experiment").mkdir(parents=True)
     Path("conf/experiment/mine.yaml").write_text(re.search(r"```yaml\n(.*?)```", page, re.S)[1])
-    assert main(["-cd", "conf", "experiment=mine", *QUICK, "budget.trials=6", "hydra.run.dir=RUN"]) == 0
+    assert (
+        main(
+            [
+                "-cd",
+                "conf",
+                "experiment=mine",
+                *QUICK,
+                "validation.folds=3",
+                "budget.trials=6",
+                "hydra.run.dir=RUN",
+            ]
+        )
+        == 0
+    )
     assert set(load("RUN/model").weights) == {"deep_1", "nets_1", "nets_2", "nets_3", "bagged_1", "old_1"}
     assert json.loads(Path("RUN/metrics.json").read_text())["estimate"] > 0.85

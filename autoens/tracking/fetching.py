@@ -35,11 +35,15 @@ def fetch_model(uri: str, tracking_uri: str, into: Path) -> Path:
     os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
     import mlflow
 
+    exported = os.environ.get("MLFLOW_TRACKING_URI")
     try:
-        mlflow.artifacts.download_artifacts(uri, dst_path=str(into), tracking_uri=store, registry_uri=store)
+        mlflow.set_tracking_uri(store)  # the lookup of `models:/` ignores a store that is passed to it
+        mlflow.artifacts.download_artifacts(uri, dst_path=str(into))
     except Exception as error:  # each kind of store has errors of its own
         cause = str(error).partition("\n")[0]
         raise ModelError(f"MLflow could not fetch {uri} (tracking.uri): {cause}") from error
+    finally:
+        mlflow.set_tracking_uri(exported)  # it also sets the variable, which a sweep's next job reads
     if len(manifests := list(into.rglob("model.json"))) != 1:
         raise ModelError(f"{uri} should hold one model of autoens, but it holds {len(manifests)}.")
     return manifests[0].parent
