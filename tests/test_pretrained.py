@@ -100,7 +100,13 @@ def test_a_model_comes_from_mlflow(tmp_path, monkeypatch, capsys):
     quick = ["data.target=kind", "budget.seconds=null", "budget.trials=1", "baseline=null"]
     assert main(["data.path=old.csv", *quick, "hydra.run.dir=OLD"]) == 0
     logged = json.loads(Path("OLD/metrics.json").read_text())
-    quick += ["experiment=pretrained", "data.path=new.csv", "tracking=none"]
+    quick += [
+        "experiment=pretrained",
+        "data.path=new.csv",
+        "tracking=none",
+        "learners.booster=null",
+        "learners.linear=null",
+    ]
     for number, uri in enumerate([logged["model_uri"], f"runs:/{logged['mlflow_run_id']}/model"]):
         assert main([*quick, f"learners.old.model={uri}", f"hydra.run.dir={number}"]) == 0
         assert load(f"{number}/model").weights == {"old_1": 1}
