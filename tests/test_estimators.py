@@ -170,7 +170,9 @@ def test_more_trials_do_not_make_a_noisy_table_worse():
         rng = np.random.default_rng(seed)
         X = rng.normal(size=(4200, 6))
         y = X[:, 0] + X[:, 1] * X[:, 2] + rng.normal(0, 1.5, 4200) > 0
-        model = classifier("baseline=null", trials=trials).fit(X[:200], y[:200])
+        model = classifier("baseline=null", "learners=booster", "learners.linear={}", trials=trials).fit(
+            X[:200], y[:200]
+        )
         return log_loss(y[200:], model.predict_proba(X[200:]))
 
     assert np.mean([test_loss(200, seed) / test_loss(5, seed) for seed in range(2)]) < 1.02

@@ -58,7 +58,7 @@ def test_each_job_is_a_run_with_a_child_for_each_trial(sweep, job, kind):
     children = client.search_runs([experiment], f"tags.mlflow.parentRunId = '{run.info.run_id}'")
     board = pd.read_csv(folder / f"S/{job}/leaderboard.csv", index_col="candidate")
     assert {child.info.run_name: child.data.metrics["score"] for child in children} == pytest.approx(
-        dict(board.score)
+        dict(board.score.drop(["stack", "blend"], errors="ignore"))  # combiners are not trials
     )
     weights = {child.info.run_name: child.data.metrics.get("weight") for child in children}
     assert {name: weight for name, weight in weights.items() if weight} == pytest.approx(metrics["weights"])

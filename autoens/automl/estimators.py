@@ -10,7 +10,6 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from autoens.automl.clock import Clock
-from autoens.automl.preparing import prepare_learners
 from autoens.automl.problem import problem_from_arrays
 from autoens.automl.training import train
 from autoens.config.parse import compose
@@ -75,7 +74,6 @@ class _AutoEnsemble(BaseEstimator):
             raise ConfigError(f"{type(self).__name__} cannot do task={task}.")
         check_learners(settings)
         problem = problem_from_arrays(X, y, sample_weight, task, settings, listener)
-        settings = prepare_learners(problem, settings, listener)
         clock.load_kernels(listener)
         outcome = train(problem, settings, clock.deadline(settings.budget.seconds), listener)
         self.model_, self.scores_, self.leaderboard_ = outcome.model, outcome.scores, outcome.leaderboard()
