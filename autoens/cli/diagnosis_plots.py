@@ -27,7 +27,8 @@ def _bias_and_variance(diagnosis: Diagnosis, figure: Figure) -> None:
     table, axes = diagnosis.bias_and_variance().sort_values("error", ascending=False), figure.subplots()
     figure.set_size_inches(7, min(1.6 + 0.35 * len(table), 20))
     for (part, (label, colour)), left in zip(_PARTS.items(), (0, table.bias_and_noise), strict=True):
-        axes.barh(table.model, table[part], left=left, color=colour, label=label)
+        axes.barh(range(len(table)), table[part], left=left, color=colour, label=label)
+    axes.set_yticks(range(len(table)), table.model)
     axes.set(title="What the error is made of", xlabel=diagnosis.error_name)
     figure.legend(loc="outside lower center", ncols=2)
 
@@ -61,7 +62,8 @@ def _complexity(diagnosis: Diagnosis, figure: Figure) -> None:
     for number, (title, curve) in enumerate(curves, 1):
         axes = figure.add_subplot(1, len(curves), number)
         for part, (label, colour) in ({"error": ("error", _INK)} | _PARTS).items():
-            axes.plot(curve.value, curve[part], "o-", color=colour, label=label)
+            axes.plot(curve[part].to_numpy(), "o-", color=colour, label=label)
+        axes.set_xticks(range(len(curve)), curve.value)
         axes.set(xlabel=title, ylabel=diagnosis.error_name, ylim=(0, None))
         axes.legend()
 
