@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterable
 from numbers import Integral
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from sklearn.base import is_classifier, is_regressor
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils import Tags, get_tags
+from sklearn.utils import Tags, check_array, get_tags
 from sklearn.utils.validation import validate_data
 
 from autoens.booster.threads import count_threads, in_parallel
@@ -28,6 +28,7 @@ def reads_numbers(estimator: Any) -> bool:
 class Ensemble(TableEstimator):
     random_state: int | np.random.RandomState | None
     n_jobs: int | None
+    _coded_labels: np.ndarray | None = None  # inside another ensemble, the label that each code stands for
 
     _parameter_constraints: ClassVar = {"random_state": ["random_state"], "n_jobs": [Integral, None]}
 
@@ -39,7 +40,7 @@ class Ensemble(TableEstimator):
     @property
     def holds_rows(self) -> bool:  # type: ignore[override]
         """Nothing is known of what another library's estimator keeps."""
-        return any(getattr(each, "holds_rows", True) for each in self._templates)
+        return any(getattr(getattr(each, "model_", each), "holds_rows", True) for each in self._templates)
 
     @property
     def isolated(self) -> bool:  # type: ignore[override]
@@ -57,6 +58,19 @@ class Ensemble(TableEstimator):
     def _n_classes(self) -> int:
         """0 for a regressor."""
         return len(getattr(self, "classes_", ()))
+
+    @property
+    def _labels(self) -> np.ndarray | None:
+        """`classes_` as the user spells them."""
+        if not self._classifies:
+            return None
+        return self.classes_ if self._coded_labels is None else self._coded_labels[self.classes_]
+
+    def __sklearn_clone__(self) -> Self:
+        twin = super().__sklearn_clone__()
+        if self._coded_labels is not None:
+            twin._coded_labels = self._coded_labels
+        return twin
 
     @property
     def _n_threads(self) -> int:
@@ -98,12 +112,16 @@ class Ensemble(TableEstimator):
                     member.categorical_, member.n_features_in_ = self.categorical_, self.n_features_in_
 
     def _learn_table(self, X: Any) -> Table:
-        table = super()._learn_table(X)
-        if self.features_ is None and not isinstance(X, Table):
-            table = Table(None, _indexable(X))
-            validate_data(self, table.source, skip_check_array=True)
-            self.sketch_ = None if (numbers := _numbers_in(table.source)) is None else Sketch.of(numbers)
-        return table
+        return (
+            super()._learn_table(X) if isinstance(X, Table) or self._reads_numbers else self._learn_source(X)
+        )
+
+    def _learn_source(self, X: Any) -> Table:
+        """The rows as they are, for members that each read them in their own way."""
+        rows = validate_data(self, _indexable(X), skip_check_array=True)
+        self.features_ = self.categorical_ = None
+        self.sketch_ = None if (numbers := _numbers_in(rows)) is None else Sketch.of(numbers)
+        return Table(None, rows)
 
     def _table(self, X: Any) -> Table:
         """Other libraries' members get a frame's columns in the order in which they learned them."""
@@ -112,7 +130,7 @@ class Ensemble(TableEstimator):
             X = X[list(names)] if set(names) <= set(X.columns) else X
         if self.features_ is None and not isinstance(X, Table):
             X = _indexable(X)
-            if len(shape := getattr(X, "shape", ())) == 2 and shape[1] != self.n_features_in_:
+            if len(shape := getattr(X, "shape", ())) == 2 and shape[1] != vars(self).get("n_features_in_"):
                 validate_data(self, X, skip_check_array=True, reset=False)
         return super()._table(X)
 
@@ -140,7 +158,10 @@ def _indexable(X: Any) -> Any:
     is_nested = isinstance(X, list | tuple) and len(X) and isinstance(X[0], list | tuple | np.ndarray)
     if is_nested and len({len(row) for row in X}) == 1:
         return cells if (cells := np.asarray(X)).dtype.kind in "fiub" else np.array(X, object)
-    return np.asarray(X) if hasattr(X, "__array__") and not hasattr(X, "shape") else X
+    X = np.asarray(X) if hasattr(X, "__array__") and not hasattr(X, "shape") else X
+    if isinstance(X, np.ndarray) and X.dtype.kind in "fiub" and (X.ndim < 2 or not X.size):
+        check_array(X)  # which says what is wrong
+    return X
 
 
 def _numbers_in(X: Any) -> np.ndarray | None:

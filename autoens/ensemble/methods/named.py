@@ -24,6 +24,7 @@ from autoens.learners import LEARNERS
 Pairs = Sequence[tuple[str, Any]]
 
 _DEFAULT_FOLDS = 5
+_SEEDS_A_MEMBER = 1000
 
 
 class Named(TransformerMixin, Ensemble):
@@ -137,8 +138,7 @@ class Named(TransformerMixin, Ensemble):
                 self._check_member(member)
 
     def _prefit_members(self, need_all_classes: bool) -> dict[str, Prefit]:
-        classes = getattr(self, "classes_", None)
-        members = {name: Prefit.of(name, model, classes) for name, model in kept(self._groups[0])}
+        members = {name: Prefit.of(name, model, self._labels) for name, model in kept(self._groups[0])}
         for name, member in members.items():
             if need_all_classes and not member.knows_all(self._n_classes):
                 raise ConfigError(
@@ -147,12 +147,14 @@ class Named(TransformerMixin, Ensemble):
                 )
         return members
 
+    def _member_from(self, estimator: Any, seed: int, number: int = 0) -> Any:
+        return seeded(template_for(self, estimator), seed + _SEEDS_A_MEMBER * number, keep_own=True)
+
     def _fit_members(self, pairs: Pairs, train: Examples, deadline: Deadline) -> dict[str, Any]:
         pairs, seed = kept(pairs), self._seed()
 
         def fit(number: int) -> tuple[str, Any]:
-            (name, estimator), own_seed = pairs[number], seed + 1000 * number
-            member = seeded(template_for(self, estimator), own_seed, keep_own=True)
+            name, member = pairs[number][0], self._member_from(pairs[number][1], seed, number)
             limit = turn(deadline, (len(pairs) - number) / self._n_threads)
             return name, fit_voter(member, train, limit)
 
@@ -167,7 +169,7 @@ class Named(TransformerMixin, Ensemble):
             if number and deadline.expired():
                 break
             allowance = turn(deadline, len(pairs) - number)
-            done[name] = validator(template_for(self, estimator), seed + 1000 * number, allowance, deadline)
+            done[name] = validator(self._member_from(estimator, seed, number), allowance, deadline)
         self.stopped_by_deadline_ |= len(done) < len(pairs) or any(each.hurried for each in done.values())
         return done
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 
 from autoens.booster.threads import in_parallel
@@ -71,7 +73,7 @@ class PanelTrainer:
         if not np.array_equal(rows, np.arange(len(sample))):
             sample = sample[rows]
         sample = Examples(_narrowed(sample.table, columns, self.template), sample.truth)
-        return Seat(fit_voter(seeded(self.template, seed), sample, deadline), columns)
+        return Seat(fit_voter(seeded(clone(self.template), seed), sample, deadline), columns)
 
     def predict(self, seat: Seat, rows: np.ndarray) -> np.ndarray:
         return _ask_seat(seat, self.train.table[rows], self.n_classes, self.rule)
@@ -84,7 +86,7 @@ class PanelTrainer:
     def gather(self, seats: Sequence[Seat], weights: np.ndarray) -> Panel:
         return Panel.of(seats, self.n_classes, self.rule, weights)
 
-    @property
+    @cached_property
     def _takes_weights(self) -> bool:
         return takes_weights(self.template)
 

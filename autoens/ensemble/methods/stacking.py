@@ -1,5 +1,6 @@
 """Stacking: layers of learners, each fitted on what the layer before it says of rows that it has not seen."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
@@ -18,7 +19,7 @@ from autoens.ensemble.methods.meta import NonNegativeRegressor
 from autoens.ensemble.methods.named import Named, Pairs, default_linear, kept, swapped, turn
 from autoens.ensemble.methods.prefit import Prefit, refuse_seen_rows
 from autoens.ensemble.methods.validating import Validator
-from autoens.ensemble.methods.voters import ask, fit_voter, seeded, template_for
+from autoens.ensemble.methods.voters import ask, fit_voter
 from autoens.features import Examples, Table
 from autoens.learners.estimator import Classifier, Regressor
 from autoens.learners.members import was_hurried
@@ -66,13 +67,26 @@ class _Stacking(Named):
 
     @property
     def _reads_numbers(self) -> bool:
-        if self.passthrough == "auto" and self._is_prefit:
-            known = {len(getattr(model, "classes_", ())) for _, model in kept(self._groups[0])}
-            labels = {
-                spell(label) for _, model in kept(self._groups[0]) for label in getattr(model, "classes_", ())
-            }
-            return known != {len(labels)}  # some are specialists
-        return (self.passthrough != "auto" and bool(self.passthrough)) or super()._reads_numbers
+        return self._wants_columns or super()._reads_numbers
+
+    @property
+    def _wants_columns(self) -> bool:
+        """Specialists cannot tell whose row it is, so by default the meta-learner sees the columns too."""
+        if not isinstance(self.passthrough, str):
+            return bool(self.passthrough)
+        models = [model for _, model in kept(self._groups[0])] if self._is_prefit else []
+        return len({frozenset(map(spell, getattr(model, "classes_", ()))) for model in models}) > 1
+
+    def _learn_table(self, X: Any) -> Table:
+        self.passthrough_ = self._wants_columns
+        try:
+            return super()._learn_table(X)
+        except ValueError as error:
+            if not (self.passthrough_ and self.passthrough == "auto"):
+                raise
+            warnings.warn(f"The specialists are stacked without the original columns. {error}", stacklevel=3)
+        self.passthrough_ = False
+        return self._learn_source(X)
 
     def _validate_params(self) -> None:
         super()._validate_params()
@@ -81,19 +95,14 @@ class _Stacking(Named):
 
     def _fit(self, train: Examples, held: Examples | None, deadline: Deadline) -> None:
         self.layers_: list[Layer] = []
-        self.passthrough_ = (
-            self._is_prefit and self._reads_numbers if self.passthrough == "auto" else self.passthrough
-        )
         self.final_estimator_: Any = "mean"
         inputs = self._fit_layers(train, Deadline(_LAYERS_PART * deadline.remaining(), within=deadline))
         self._adopt(self.layers_[0].members)
         self.unvalidated_ = None
         if inputs is None:
             return
-        seed = self._seed()
         meta_learner = self.final_estimator if self._is_given_meta_learner else self._default_meta_learner()
-        meta_learner = seeded(template_for(self, meta_learner), seed, keep_own=True)
-        self.final_estimator_ = fit_voter(meta_learner, inputs, deadline)
+        self.final_estimator_ = fit_voter(self._member_from(meta_learner, self._seed()), inputs, deadline)
         self.stopped_by_deadline_ |= was_hurried(self.final_estimator_)
         if self._n_classes:  # a class too rare to be validated is still possible
             unvalidated = ~np.isin(train.truth.y, inputs.truth.y)
@@ -116,7 +125,7 @@ class _Stacking(Named):
                 train, said = self._fit_and_validate(pairs, train, inputs, limit)
             if not said:
                 return None
-            inputs = Examples(next_table(said, train.table, bool(self.passthrough_)), train.truth)
+            inputs = Examples(next_table(said, train.table, self.passthrough_), train.truth)
         return inputs
 
     def _fit_and_validate(
@@ -138,6 +147,14 @@ class _Stacking(Named):
             return []
         for name, member in members.items():
             refuse_seen_rows(name, member.model, train.table.source)
+            if member.codes is not None and len(
+                absent := np.asarray(member.model.classes_)[member.codes < 0]
+            ):
+                warnings.warn(
+                    f"The member {name!r} knows {absent.tolist()}, which the rows for combining lack; "
+                    "the stack will never predict them.",
+                    stacklevel=5,
+                )
         return self.layers_[0].evidence(train.table, self._n_threads)
 
     def _add_layer(self, members: dict[str, Any]) -> list[np.ndarray]:
@@ -158,7 +175,7 @@ class _Stacking(Named):
     def _through(self, layers: Sequence[Layer], table: Table) -> Table:
         inputs = table
         for layer in layers:
-            inputs = next_table(layer.evidence(inputs, self._n_threads), table, bool(self.passthrough_))
+            inputs = next_table(layer.evidence(inputs, self._n_threads), table, self.passthrough_)
         return inputs
 
     def _predict(self, table: Table) -> np.ndarray:

@@ -10,7 +10,7 @@ from sklearn.base import clone
 from autoens.booster.threads import in_parallel
 from autoens.deadline import Deadline
 from autoens.ensemble.dataset import Dataset
-from autoens.ensemble.methods.voters import fit_voter, seeded
+from autoens.ensemble.methods.voters import fit_voter
 from autoens.ensemble.rounds import pool_rounds
 from autoens.features import Table
 from autoens.learners.members import is_boosted, was_hurried
@@ -28,14 +28,14 @@ class Validator:
     ask: Callable[[Any, Table], np.ndarray]
     n_threads: int
 
-    def __call__(self, template: Any, seed: int, allowance: Deadline, deadline: Deadline) -> Validated:
+    def __call__(self, template: Any, allowance: Deadline, deadline: Deadline) -> Validated:
         """Fits that can hurry share the `allowance`. No fold is begun after the `deadline`."""
         folds, examples = self.data.folds, self.data.examples
         stops_early = is_boosted(template) and bool(template.early_stopping_rounds)
 
         def fit(index: int, template: Any = template) -> Any:
             """The last index stands for all rows."""
-            member, n_waves = seeded(template, seed, keep_own=True), (len(folds) + 1 - index) / self.n_threads
+            member, n_waves = clone(template), (len(folds) + 1 - index) / self.n_threads
             limit = Deadline(allowance.remaining() / max(n_waves, 1), within=allowance)
             if index == len(folds):
                 return fit_voter(member, examples, limit)

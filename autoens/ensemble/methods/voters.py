@@ -26,7 +26,10 @@ class Unanimous(Stored):
 def template_for(ensemble: Ensemble, estimator: Any) -> Any:
     """A copy that is ready for classes given as codes, and for sharing the cores with other members."""
     template = clone(estimator)
-    codes = {label: code for code, label in enumerate(np.asarray(getattr(ensemble, "classes_", ())).tolist())}
+    labels = ensemble._labels
+    if isinstance(template, Ensemble):
+        template._coded_labels = labels
+    codes = {} if labels is None else {label: code for code, label in enumerate(labels.tolist())}
     for name, value in _parameters(template, "class_weight").items():
         if isinstance(value, Mapping) and value.keys() <= codes.keys():
             template.set_params(**{name: {codes[label]: weight for label, weight in value.items()}})
@@ -35,9 +38,8 @@ def template_for(ensemble: Ensemble, estimator: Any) -> Any:
     return template
 
 
-def seeded(template: Any, seed: int, keep_own: bool = False) -> Any:
-    """A copy whose parts take their randomness from `seed`, or with `keep_own` from any that they have."""
-    member = clone(template)
+def seeded(member: Any, seed: int, keep_own: bool = False) -> Any:
+    """Seed every random part of the member, or with `keep_own` those that have no seed."""
     own = _parameters(member, "random_state")
     names = [name for name, value in own.items() if value is None or not keep_own]
     return member.set_params(**{name: (seed + at) % 2**31 for at, name in enumerate(names)})
@@ -45,7 +47,12 @@ def seeded(template: Any, seed: int, keep_own: bool = False) -> Any:
 
 def _parameters(estimator: Any, name: str) -> dict[str, Any]:
     """Those of this name at any depth, but for an inner ensemble's members, which it sees to itself."""
-    found = estimator.get_params(deep=not isinstance(estimator, Ensemble))
+    found = vars(estimator)  # `get_params` takes as long as some small fits
+    has_parts = any(
+        hasattr(value, "get_params") or isinstance(value, list | tuple) for value in found.values()
+    )
+    if has_parts and not isinstance(estimator, Ensemble):
+        found = estimator.get_params()
     return {key: value for key, value in found.items() if key.rpartition("__")[2] == name}
 
 
