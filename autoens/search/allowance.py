@@ -16,6 +16,8 @@ _USUAL_PARTS = 6  # into which the work that is left is cut, while there is plen
 _SMALLEST_SHARE = 0.07  # of all work: below it, candidates get too weak to be worth their number
 _LARGEST_SHARE = 0.45  # of the work that is left, for a booster that needs more than its part
 _DECENT_RATE = 0.12
+USUAL_WEIGHT = 0.2  # in the ensemble; assumed until learners have been compared
+_FIRST_SHARE = 0.08  # of all work, for a first model that only has to be usable and to show the pace
 _HEADROOM = 1.3  # between the predicted time of a fit and its allowance
 
 
@@ -45,7 +47,7 @@ class Purse:
             left * (0.8 + weight) / min(waiting + 0.8, _USUAL_PARTS), _SMALLEST_SHARE * self.total_work
         )
         params, pace = proposal.params, tuner.expected_pace(proposal)
-        if pace:
+        if pace and weight > USUAL_WEIGHT:
             work = max(work, min(_HEADROOM * self.folds * pace / _DECENT_RATE, _LARGEST_SHARE * left))
         limits = self.limits(work)
         expected = min(tuner.costs[-1] if tuner.costs else math.inf, limits.fold_seconds * self.folds)
@@ -54,6 +56,17 @@ class Purse:
             params = params | {"learning_rate": max(params["learning_rate"], needed)}
             expected = self.folds * min(pace / params["learning_rate"], limits.fold_seconds)
         return Allowance(limits, params, expected)
+
+    def grant_first(self, proposal: Proposal) -> Allowance:
+        work = max(_FIRST_SHARE * self.total_work, FIRST_MODEL_SECONDS)
+        return Allowance(self.limits(work), proposal.params, work)
+
+    def is_dear(self, tuner: Tuner) -> bool:
+        """Whether a booster's next fit may be unable to converge in a usual part of the work."""
+        if not tuner.openings or "learning_rate" not in tuner.openings[0].params:
+            return False
+        pace = tuner.expected_pace(tuner.openings[0])
+        return pace is None or self.folds * pace / _DECENT_RATE > self.total_work / _USUAL_PARTS
 
     def limits(self, work: float) -> Limits:
         seconds = max(self.seconds_left(), SHORTEST_SECONDS)

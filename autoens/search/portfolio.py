@@ -13,6 +13,7 @@ from autoens.features import Examples
 
 PORTFOLIO_FILE = CONF / "portfolio.yaml"
 SMALL_TABLE = 3000  # rows
+_MANY_CLASSES = 6
 _SKEWED = 1.0
 
 
@@ -30,7 +31,7 @@ def traits(examples: Examples) -> set[str]:
     """What an order or a candidate can ask of a table."""
     truth, size = examples.truth, "small" if len(examples) < SMALL_TABLE else "large"
     if truth.classify:
-        return {size, "classes"}
+        return {size, "classes", "many classes"} if truth.y.max() >= _MANY_CLASSES - 1 else {size, "classes"}
     centred = truth.y - truth.y.mean()
     skewed = truth.y.min() >= 0 and np.mean(centred**3) > _SKEWED * centred.std() ** 3
     return {size, "amounts", "skewed"} if skewed else {size, "amounts"}

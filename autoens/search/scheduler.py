@@ -21,7 +21,7 @@ from autoens.ensemble.member import Candidate
 from autoens.errors import AutoensError
 from autoens.events import Listener, Note
 from autoens.metrics import Metric
-from autoens.search.allowance import FIRST_MODEL_SECONDS, SHORTEST_SECONDS, Allowance, Purse
+from autoens.search.allowance import FIRST_MODEL_SECONDS, SHORTEST_SECONDS, USUAL_WEIGHT, Allowance, Purse
 from autoens.search.journal import Entry, Journal
 from autoens.search.judging import BASELINE, judge
 from autoens.search.lineup import baseline_tuner, line_up, seed_of
@@ -33,6 +33,7 @@ from autoens.search.tuner import Proposal, Tuner
 
 _SMALLEST_CHARGE = 0.005  # of all work, for any trial, or a cheap learner would flood the search
 _BENEFIT_OF_DOUBT = 0.15  # of its share, for a learner that has no weight in the ensemble
+_FIRST_CHARGE = 0.05  # of all work, expected of a learner's first trial
 _POLL_SECONDS = 0.05
 
 
@@ -142,7 +143,13 @@ class Search:
             return None
         able = [tuner for tuner in able if not self._timed or self._purse.can_afford(tuner)]
         if owed := [tuner for tuner in able if tuner.openings and self._is_owed(tuner, able)]:
-            return min(owed, key=lambda tuner: tuner.openings[0].rank)
+            untried = any(tuner.proposed == 0 for tuner in owed)
+
+            def place(tuner: Tuner) -> tuple[bool, float]:
+                waits = untried and self._timed and tuner.proposed > 0 and self._purse.is_dear(tuner)
+                return waits, tuner.openings[0].rank
+
+            return min(owed, key=place)
         return min(able, key=lambda tuner: self._spent(tuner) / self._share(tuner), default=None)
 
     def _is_owed(self, tuner: Tuner, able: Sequence[Tuner]) -> bool:
@@ -150,7 +157,10 @@ class Search:
         untried = not tuner.costs and (tuner.proposed == 0 or all(each.proposed for each in able))
         if not tuner.learner.portfolio or not self._settings.search.portfolio:
             return tuner.proposed == 0 or bool(tuner.learner.each)
-        return untried or self._record.weight_of(tuner.name) > 0
+        sees_all_rows = (tuner.learner.fixed.get("max_rows") or math.inf) >= len(
+            self._fitter.data.folds[0].train
+        )
+        return (untried and sees_all_rows) or self._record.weight_of(tuner.name) > 0
 
     def _share(self, tuner: Tuner) -> float:
         usual = tuner.learner.share / sum(each.learner.share for each in self._tuners)
@@ -160,7 +170,10 @@ class Search:
         if not self._timed:
             return tuner.proposed
         running = (each.allowance.expected_seconds for each in self._running if each.tuner is tuner)
-        return sum(max(cost, _SMALLEST_CHARGE * self._purse.total_work) for cost in (*tuner.costs, *running))
+        coming = tuner.costs[-1] if tuner.costs else _FIRST_CHARGE * self._purse.total_work
+        return sum(
+            max(cost, _SMALLEST_CHARGE * self._purse.total_work) for cost in (*tuner.costs, *running, coming)
+        )
 
     def _allowance(self, tuner: Tuner, proposal: Proposal) -> Allowance:
         first = not (self._running or self._record.trials)
@@ -179,8 +192,17 @@ class Search:
             math.inf if each.searches else len(each.openings) for each in self._tuners if each.has_more
         )
         promised = [each.allowance.expected_seconds for each in self._running]
-        weight = self._record.weight_of(tuner.name) if len(self._record.finalists) > 2 else 0.2
+        compared = len({finalist.trial.learner for finalist in self._record.finalists}) > 1 and tuner.costs
+        weight = self._record.weight_of(tuner.name) if compared else USUAL_WEIGHT
         granted = self._purse.grant(tuner, proposal, weight, min(waiting, self._trials_left), promised)
+        if (
+            first
+            and len(tuner.openings)
+            and self._trials_left > 1
+            and tuner.learner.portfolio
+            and self._settings.search.portfolio
+        ):
+            granted = self._purse.grant_first(proposal)
         return replace(granted, limits=replace(granted.limits, required=first))
 
     def _prunes(self, tuner: Tuner, proposal: Proposal, loss: float, predictions: np.ndarray) -> bool:

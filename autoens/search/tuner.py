@@ -95,7 +95,7 @@ class Tuner:
         self.proposed += 1
         return Proposal(trial, self.proposed, params, is_start, cost)
 
-    def expected_pace(self, proposal: Proposal) -> float | None:
+    def expected_pace(self, proposal: Proposal | Opening) -> float | None:
         """What this setting's `pace` will be, if that is known and the learning rate is free."""
         if not self._paces or "learning_rate" in self.learner.fixed or "learning_rate" not in proposal.params:
             return None

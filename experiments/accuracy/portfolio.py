@@ -22,6 +22,7 @@ from experiments.accuracy.stored import StoredTable, read_store
 FIRST = "first"  # a run's first model, at a rate that takes it a moment
 _KINDS = set(compose().learners)
 _RATE_WITH_TIME = 0.5  # times the pool's; the scheduler raises it where time is short
+_KINDS_OF_TABLE = [("many classes",), *product(("small", "large"), ("classes", "amounts"))]
 _LENGTH = 14
 _LARGEST_GAIN = 0.15  # that one table can count for, in one step
 _SMALLEST_GAIN = 1e-4
@@ -81,11 +82,11 @@ def _pace(table: StoredTable, name: str) -> float:
 
 def main(store: Path) -> None:
     tables, orders = read_store(store), []
-    for size, task in product(("small", "large"), ("classes", "amounts")):
-        print(size, task)
-        alike = [table for table in tables if size in table.traits]
-        order = learn_order(alike, [1.0 if task in table.traits else _OTHER_TASK for table in alike])
-        orders.append({"needs": [size, task], "order": order})
+    for needs in _KINDS_OF_TABLE:
+        print(*needs)
+        alike = [table for table in tables if needs[0] in table.traits]
+        order = learn_order(alike, [1.0 if needs[-1] in table.traits else _OTHER_TASK for table in alike])
+        orders.append({"needs": list(needs), "order": order})
     used = dict.fromkeys(name for each in orders for name in each["order"])
     portfolio = {"orders": orders, "candidates": {name: entry(name, tables) for name in used}}
     yaml.SafeDumper.ignore_aliases = lambda *_: True

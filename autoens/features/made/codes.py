@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from autoens.features.hashing import look_up, mix
-from autoens.features.made.pilot import Lesson, Pilot
+from autoens.features.made.pilot import MOST_OUTPUTS, Lesson, Pilot
 from autoens.features.table import Table
 from autoens.storing import Stored
 
@@ -23,7 +23,7 @@ _MOST_PARTS = 14  # columns that are tried together
 _PAIRS_EXTENDED = 6
 _MOST_COLUMNS = 64
 _MOST_CELLS = 12_000_000
-_BUCKETS_PER_ROW = 2
+_MOST_DISTINCT = 0.7  # of the rows, for a number that may be a code
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,12 +125,15 @@ def _choose_keys(
 class _Screen:
     def __init__(self, pilot: Pilot, categorical: np.ndarray) -> None:
         self._residuals = pilot.residuals.T.copy()
-        self._buckets = _BUCKETS_PER_ROW * len(pilot.values) + 1
+        # With many classes the pilot is far from done, and any column's values would seem to help.
+        numbers = len(self._residuals) < MOST_OUTPUTS
         self._levels: dict[int, np.ndarray] = {}
         self.counts: dict[int, int] = {}  # of the levels of each column whose values repeat
         for column, values in enumerate(pilot.values.T):
             levels, seen = pd.factorize(values, use_na_sentinel=False)
-            if len(seen) > 1 and (categorical[column] or 3 * len(seen) < len(values)):
+            if len(seen) > 1 and (
+                categorical[column] or (numbers and len(seen) < _MOST_DISTINCT * len(values))
+            ):
                 self._levels[column], self.counts[column] = levels, len(seen)
 
     def rank(self, keys: Iterable[Key]) -> list[Key]:
@@ -153,7 +156,7 @@ class _Screen:
         levels, count = self._levels[key[0]], self.counts[key[0]]
         for column in key[1:]:
             levels, count = levels * self.counts[column] + self._levels[column], count * self.counts[column]
-        if count > self._buckets:
+        if count > 2 * len(levels):
             levels = pd.factorize(levels)[0]
         shrink = 1 / (np.bincount(levels) - 1 + _PRIOR_ROWS)[levels]
         return np.array([(np.bincount(levels, each)[levels] - each) * shrink for each in self._residuals])

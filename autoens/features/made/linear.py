@@ -12,7 +12,7 @@ from autoens.features.table import Table
 from autoens.storing import Stored
 
 _RIDGE = 3.0
-_MOST_COLUMNS = 700
+_MOST_PRODUCTS = 6e8  # in one fit; past this it would cost more than the learner that it serves
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,9 +24,10 @@ class LinearScores(Stored):
     def fit(cls, lesson: Lesson) -> tuple[Self, np.ndarray] | None:
         table, truth = lesson.examples.table, lesson.examples.truth
         scaler = table.encoder(Scaler)
-        X = np.pad(table.view(scaler), ((0, 0), (0, 1)), constant_values=1)
-        if X.shape[1] > _MOST_COLUMNS or not lesson.folds:
+        width = scaler.transform(table[:1].matrix).shape[1]
+        if len(table) * width**2 > _MOST_PRODUCTS or not lesson.folds:
             return None
+        X = np.pad(table.view(scaler), ((0, 0), (0, 1)), constant_values=1)
         outputs, weight = lesson.outputs - truth.shares @ lesson.outputs, truth.shares * len(truth)
         scores, solutions = np.full(outputs.shape, np.nan), []
         for fold in lesson.folds:

@@ -14,7 +14,7 @@ from autoens.errors import DataError
 from autoens.features.table import Examples
 
 _INNER_FOLDS = 5
-_MOST_OUTPUTS = 8  # the commonest classes stand for the rest
+MOST_OUTPUTS = 8  # the commonest classes stand for the rest
 _PILOT_CELLS = 1_000_000
 _PILOT_ROWS = 60_000
 
@@ -51,7 +51,7 @@ class Lesson:
     @cached_property
     def _classes(self) -> np.ndarray:
         counts = np.bincount(self.examples.truth.y)
-        return np.argsort(-counts, kind="stable")[: 1 if len(counts) == 2 else _MOST_OUTPUTS]
+        return np.argsort(-counts, kind="stable")[: 1 if len(counts) == 2 else MOST_OUTPUTS]
 
     @property
     def pilot(self) -> Pilot:
