@@ -56,6 +56,7 @@ def effect_of(rng, *columns):
 SIGNALS = {
     "target": lambda X, rng: effect_of(rng, X.shop),
     "pairs": lambda X, rng: effect_of(rng, X.kind, X["size"]),
+    "crosses": lambda X, rng: effect_of(rng, X.kind, X["size"]),
     "ratios": lambda X, rng: 2.0 * (X.debt > X.income),
     "dates": lambda X, rng: 2.0 * (X.day.dt.day_of_week == 5),
     "words": lambda X, rng: X.note.str.count("lovely") - X.note.str.count("lousy"),

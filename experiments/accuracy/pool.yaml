@@ -42,3 +42,7 @@ random_logged: {<<: *plain, features: [dates, words, target, linear], extra_tree
                 min_child_samples: 3, colsample_bytree: 0.4, target: log, needs: [skewed]}
 net_wide_coded: {<<: *net, features: [dates, words, pairs], layers: [256, 256], duration: 2.5, weight_decay: 0.04}
 net_logged: {<<: *net, features: [dates, words, target], target: log, needs: [skewed]}
+crossed: {<<: *plain, features: [dates, words, crosses], colsample_bytree: 0.3, reg_lambda: 10.0}
+random_crossed: {<<: *plain, features: [dates, words, crosses, linear], extra_trees: true, num_leaves: 32,
+                 min_child_samples: 5, colsample_bytree: 0.5}
+net_crossed: {<<: *net, features: [dates, words, crosses]}

@@ -18,7 +18,7 @@ Key = tuple[int, ...]  # columns
 _PRIOR_ROWS = 4.0  # that every mean starts from
 _FEW_LEVELS = 8  # which a learner tells apart unaided
 _MANY_LEVELS = 40  # above which a category gives way to its means, as trees would overfit it
-_SMALLEST_EVIDENCE = 4.0  # in standard errors
+_STRONG_EVIDENCE, _SOME_EVIDENCE = 4.0, 2.5  # in standard errors
 _MOST_PARTS = 14  # columns that are tried together
 _PAIRS_EXTENDED = 6
 _MOST_COLUMNS = 64
@@ -36,10 +36,13 @@ class CodeMeans(Stored):
     replaces: Sequence[int]
 
     @classmethod
-    def fit(cls, lesson: Lesson, longest: int) -> tuple[Self, np.ndarray] | None:
+    def fit(cls, lesson: Lesson, longest: int, strict: bool = True) -> tuple[Self, np.ndarray] | None:
+        """A `strict` choice takes several columns together only for what they do not know apart."""
         matrix, outputs = lesson.examples.table.matrix, lesson.outputs
         most = min(_MOST_COLUMNS, _MOST_CELLS // len(matrix)) // (outputs.shape[1] + 1)
-        chosen, replaces = _choose_keys(lesson.pilot, matrix.categorical, longest, max(most, 1))
+        chosen, replaces = _choose_keys(
+            _Screen(lesson.pilot, matrix.categorical, strict), longest, max(most, 1)
+        )
         if not chosen or not lesson.folds:
             return None
         keys = np.array([key + key[-1:] * (longest - len(key)) for key in chosen])
@@ -96,11 +99,9 @@ class _Means:
         return inner, whole
 
 
-def _choose_keys(
-    pilot: Pilot, categorical: np.ndarray, longest: int, most: int
-) -> tuple[list[Key], list[int]]:
+def _choose_keys(screen: "_Screen", longest: int, most: int) -> tuple[list[Key], list[int]]:
     """Categories with many levels, then the keys whose values best predict what the pilot got wrong."""
-    screen = _Screen(pilot, categorical)
+    categorical = screen.categorical
     large = sorted(
         (column for column, count in screen.counts.items() if categorical[column] and count > _FEW_LEVELS),
         key=lambda column: -screen.counts[column],
@@ -111,9 +112,9 @@ def _choose_keys(
     singles = [(column,) for column in large] + screen.rank(others)
     joint: list[Key] = []
     if longest > 1:
-        screen.explain_away(singles[:most])
+        screen.explain_away(singles[:most] if screen.strict else ())
         by_use = sorted(
-            screen.counts, key=lambda column: ((column,) not in singles, -pilot.importances[column])
+            screen.counts, key=lambda column: ((column,) not in singles, -screen.importances[column])
         )
         parts = sorted(by_use[:_MOST_PARTS])
         pairs = screen.rank(combinations(parts, 2))
@@ -123,7 +124,8 @@ def _choose_keys(
 
 
 class _Screen:
-    def __init__(self, pilot: Pilot, categorical: np.ndarray) -> None:
+    def __init__(self, pilot: Pilot, categorical: np.ndarray, strict: bool) -> None:
+        self.categorical, self.strict, self.importances = categorical, strict, pilot.importances
         self._residuals = pilot.residuals.T.copy()
         # With many classes the pilot is far from done, and any column's values would seem to help.
         numbers = len(self._residuals) < MOST_OUTPUTS
@@ -137,10 +139,11 @@ class _Screen:
                 self._levels[column], self.counts[column] = levels, len(seen)
 
     def rank(self, keys: Iterable[Key]) -> list[Key]:
-        evidence = {key: self._evidence(key) for key in keys}
-        return sorted(
-            (key for key in evidence if evidence[key] > _SMALLEST_EVIDENCE), key=lambda key: -evidence[key]
-        )
+        least = _STRONG_EVIDENCE if self.strict else _SOME_EVIDENCE
+        by_evidence: dict[float, Key] = {}
+        for key in keys:  # keys that part the rows alike have equal evidence, and the first stands for all
+            by_evidence.setdefault(round(self._evidence(key), 6), key)
+        return [by_evidence[found] for found in sorted(by_evidence, reverse=True) if found > least]
 
     def explain_away(self, keys: Iterable[Key]) -> None:
         for key in keys:

@@ -22,6 +22,7 @@ _MAKERS = {
     "words": WordScores.fit,
     "target": partial(CodeMeans.fit, longest=1),
     "pairs": partial(CodeMeans.fit, longest=3),
+    "crosses": partial(CodeMeans.fit, longest=3, strict=False),
     "ratios": Ratios.fit,
     "linear": LinearScores.fit,
 }
@@ -44,7 +45,11 @@ class Recipe(Stored):
         key = calendar, zlib.crc32(truth.y.tobytes()), zlib.crc32(truth.weight_or_ones.tobytes())
         lesson = train.table.once(key, lambda: Lesson(Examples(_dated(train.table, calendar), truth)))
         table = lesson.examples.table
-        wanted = [name for name in _MAKERS if name in names and not (name == "target" and "pairs" in names)]
+        wanted = [
+            name
+            for name in _MAKERS
+            if name in names and not (name == "target" and {"pairs", "crosses"} & {*names})
+        ]
         fitted = filter(None, (lesson.once(name, _MAKERS[name]) for name in wanted))
         makers, columns = tuple(zip(*fitted, strict=True)) or ((), ())
         return table.once((calendar, *makers), lambda: (cls(calendar, makers), _join(table, makers, columns)))

@@ -15,7 +15,11 @@ search:
   colsample_bytree: {low: 0.3, high: 1.0}
   extra_trees: [false, true]
   multi_strategy: [multi_output_tree, one_output_per_tree]  # matters only with many classes
-  features: [[dates, words], [dates, words, target], [dates, words, pairs], [dates, words, pairs, ratios, linear]]
+  features:  # made inside each fold
+    - [dates, words]
+    - [dates, words, target]
+    - [dates, words, crosses]
+    - [dates, words, pairs, ratios, linear]
 
 # Tried first, in order, where the portfolio does not apply.
 # The first gives the value of whatever a later candidate leaves unset.
