@@ -1,18 +1,70 @@
 """Refit the chosen members on all rows, where the folds left rows out or the user wants a quicker model."""
 
-import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from autoens.automl.problem import Problem
 from autoens.config.settings import Settings
 from autoens.deadline import Deadline
 from autoens.ensemble.crossfit import CrossFitter, Limits
+from autoens.ensemble.dataset import Dataset
 from autoens.ensemble.member import Member
-from autoens.ensemble.refit import refit
+from autoens.ensemble.refit import Refit, refit
 from autoens.events import Listener, Note
 from autoens.search import Finalist, Plan
 
 _MARGIN = 1.3
+_FITTING_PART = 0.9  # of the time left, as a fit stops a little after its deadline
+_LEAST_EFFORT = 0.5  # of its expected time, below which a hurried refit is worse than the fold models
+
+
+def refit_seconds(problem: Problem, settings: Settings, likely: Sequence[Finalist], workers: int) -> float:
+    if not _wanted(problem, settings) or not likely:
+        return 0.0
+    return _MARGIN * _span([_cost(finalist, problem.data) for finalist in likely], workers)
+
+
+@dataclass(frozen=True)
+class Collapsing:
+    problem: Problem
+    settings: Settings
+    fitter: CrossFitter
+    listener: Listener
+
+    def __call__(
+        self, chosen: Sequence[Finalist], deadline: Deadline, plan: Plan | None
+    ) -> tuple[list[Member], dict[str, Sequence[int]]]:
+        """The members to serve, and the clock's readings for each that was refitted."""
+        if not _wanted(self.problem, self.settings):
+            return [finalist.member for finalist in chosen], {}
+        results = self._replay(chosen, plan) if plan else self._refit(chosen, deadline)
+        done = {result.member.candidate.name: result for result in results if result}
+        if kept := ", ".join(each.trial.name for each in chosen if each.trial.name not in done):
+            self.listener(Note(f"Could not refit {kept} on all rows in time: their fold models stay."))
+        else:
+            self.listener(Note("Refitted each member on all rows."))
+        members = [done.get(finalist.trial.name, finalist).member for finalist in chosen]
+        return members, {name: result.readings for name, result in done.items()}
+
+    def _refit(self, chosen: Sequence[Finalist], deadline: Deadline) -> list[Refit | None]:
+        """The longest begin first. Each has its share of the time, so that none can starve the others."""
+        workers, costs = self.fitter.workers, {each: _cost(each, self.fitter.data) for each in chosen}
+        stretch = _FITTING_PART * deadline.remaining() / _span(list(costs.values()), workers.count)
+
+        def attempt(finalist: Finalist) -> Refit | None:
+            limits = Limits(deadline, max(stretch, 1) * costs[finalist])
+            return refit(finalist.member, self.fitter, limits, _LEAST_EFFORT * costs[finalist])
+
+        return list(workers.pool.map(attempt, sorted(chosen, key=costs.__getitem__, reverse=True)))
+
+    def _replay(self, chosen: Sequence[Finalist], plan: Plan) -> list[Refit | None]:
+        def repeat(finalist: Finalist) -> Refit | None:
+            readings = plan.refits.get(finalist.trial.name)
+            return (
+                None if readings is None else refit(finalist.member, self.fitter, Limits(replay=[readings]))
+            )
+
+        return list(self.fitter.workers.pool.map(repeat, chosen))
 
 
 def _wanted(problem: Problem, settings: Settings) -> bool:
@@ -21,37 +73,12 @@ def _wanted(problem: Problem, settings: Settings) -> bool:
     return settings.collapse or (problem.needs_refit and any([asked.holdout, asked.time, asked.column]))
 
 
-def refit_seconds(problem: Problem, settings: Settings, likely: Sequence[Finalist], workers: int) -> float:
-    if not _wanted(problem, settings) or not likely:
-        return 0.0
-    share = sum(len(fold.train) for fold in problem.data.folds) / len(problem.data.truth)
-    costs = [_MARGIN * finalist.trial.seconds / share for finalist in likely]
-    return max(max(costs), (sum(costs) + max(costs)) / workers if len(costs) > workers else 0)
+def _cost(finalist: Finalist, data: Dataset) -> float:
+    """The seconds of one fit on all rows."""
+    return finalist.trial.seconds * len(data.truth) / sum(len(fold.train) for fold in data.folds)
 
 
-def final_members(
-    problem: Problem,
-    members: Sequence[Member],
-    settings: Settings,
-    fitter: CrossFitter,
-    deadline: Deadline,
-    listener: Listener,
-    plan: Plan | None,
-) -> tuple[list[Member], dict[str, Sequence[int]]]:
-    """The members to serve, and the clock's readings for each that was refitted."""
-    if not _wanted(problem, settings):
-        return list(members), {}
-
-    def attempt(member: Member) -> tuple[Member, Sequence[int]] | None:
-        if plan is None:
-            return refit(member, fitter, Limits(deadline, math.inf))
-        readings = plan.refits.get(member.candidate.name)
-        return None if readings is None else refit(member, fitter, Limits(replay=[readings]))
-
-    results = list(zip(members, fitter.workers.pool.map(attempt, members), strict=True))
-    if kept := [member.candidate.name for member, result in results if result is None]:
-        listener(Note(f"Could not refit {', '.join(kept)} on all rows in time: their fold models stay."))
-    else:
-        listener(Note("Refitted each member on all rows."))
-    served = [result[0] if result else member for member, result in results]
-    return served, {member.candidate.name: result[1] for member, result in results if result}
+def _span(costs: Sequence[float], workers: int) -> float:
+    """The seconds in which the workers get through these fits."""
+    longest = max(costs)
+    return longest if len(costs) <= workers else (sum(costs) + (workers - 1) * longest) / workers

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from autoens.automl.alternatives import estimate_others
-from autoens.automl.collapsing import final_members, refit_seconds
+from autoens.automl.collapsing import Collapsing, refit_seconds
 from autoens.automl.combining import combine_finalists, combining_seconds
 from autoens.automl.deciding import check_decision, finish_model, scorable_out_of_fold
 from autoens.automl.estimating import estimate_scores
@@ -79,8 +79,8 @@ def train(
         combined, offered = _combine(problem, record, settings, deadline, workers, tell, plan)
         fitter = CrossFitter(problem.data, problem.metric.loss, workers)
         limit = Deadline(deadline.remaining() - around.backlog() - _RESERVE_SECONDS, deadline)
-        chosen = [record.finalists[index].member for index in combined.used]
-        members, refits = final_members(problem, chosen, settings, fitter, limit, tell, plan)
+        chosen = [record.finalists[index] for index in combined.used]
+        members, refits = Collapsing(problem, settings, fitter, tell)(chosen, limit, plan)
         model, predictions = finish_model(problem, members, combined, settings, tell)
         test = _score_test(problem, model, workers)
     scorable = partial(scorable_out_of_fold, problem, settings=settings)

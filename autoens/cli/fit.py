@@ -95,7 +95,7 @@ def _surroundings(
     if settings.resume is None:
         return around
     (earlier := _earlier(settings.resume)).check_same_problem(identity, "resume")
-    resumed = earlier.journal.read(settings.trust)
+    resumed, _ = earlier.journal.read(settings.trust)
     listener(Note(f"Resuming: reusing {counted(len(resumed), 'finished trial')}."))
     if earlier.path != job.folder.resolve():
         for entry in resumed:

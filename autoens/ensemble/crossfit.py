@@ -24,6 +24,7 @@ from autoens.storing import Stored
 _FITTING_PART = 0.85  # of the time left; the rest is for predicting
 _OVERRUN = 2.0  # times its allowance, after which a fold that cannot stop early is given up
 _GRACE_SECONDS = 0.25
+_LEAST_PATIENCE = 1.0
 _POLL_SECONDS = 0.05
 
 
@@ -97,6 +98,8 @@ class CrossFitter:
         if within.expired():
             raise TimeoutError
         if task.estimator.isolated:
+            if limits.required:  # others' code may never end, and the next learner needs time too
+                patience = max(limits.deadline.remaining() / 2, _LEAST_PATIENCE)
             return self.workers.sandbox.call(
                 fit_fold_apart, (task, seconds()), patience + _GRACE_SECONDS, within
             )

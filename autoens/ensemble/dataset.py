@@ -28,6 +28,11 @@ class Dataset:
         fold = self.folds[index]
         return self.table.once(fold, lambda: (self.examples[fold.train], self.examples[fold.valid]))
 
+    def forget_features(self) -> None:
+        """Free what was made for each fold. It is made again, alike, when a candidate needs it."""
+        for fold in self.folds:
+            self.table.forget(fold)
+
     @cached_property
     def validated(self) -> np.ndarray:
         return self._visits[self._first_visits]

@@ -12,6 +12,7 @@ from autoens.features import Examples, Table
 from autoens.learners.members import fit_member, is_boosted, predict_member, was_hurried
 
 _CHUNK_ROWS = 32_768  # predicted between two looks at the clock
+_LONGEST_SECONDS = 1e7  # a fit with no clock can still be cancelled, and only a finite time can be taped
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,8 @@ class FoldTask:
 
 def fit_fold(task: FoldTask, deadline: Deadline, give_up: Deadline) -> FoldFit:
     started, tape, estimator = time.perf_counter(), Tape(), task.estimator
-    watched = tape.record(deadline) if task.replay is None else Tape.replay(task.replay)
+    live = Deadline(_LONGEST_SECONDS, within=deadline)
+    watched = tape.record(live) if task.replay is None else Tape.replay(task.replay)
     fit_member(estimator, task.train, watched, task.valid if len(task.valid) else None)
     fitted, predictions = time.perf_counter(), None
     if len(task.valid) and (task.must_predict or not is_boosted(estimator)):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,8 +16,13 @@ from autoens.learners.members import was_hurried
 _GROWTH = 0.5  # the best number of rounds grows about as the root of the rows
 
 
-def refit(member: Member, fitter: CrossFitter, limits: Limits) -> tuple[Member, Sequence[int]] | None:
-    """The new member and its readings of the clock; None where the fold models had better stay."""
+class Refit(NamedTuple):
+    member: Member
+    readings: Sequence[int]  # of the clock
+
+
+def refit(member: Member, fitter: CrossFitter, limits: Limits, least_seconds: float = 0.0) -> Refit | None:
+    """None where the fold models had better stay, as when the clock stops it before `least_seconds`."""
     candidate, data = member.candidate, fitter.data
     stopping = _stopping_params(member, len(data.truth) / np.mean([len(fold.train) for fold in data.folds]))
     estimator = build(candidate.kind, candidate.params | stopping, data.truth.classify, candidate.seed >> 1)
@@ -26,9 +31,9 @@ def refit(member: Member, fitter: CrossFitter, limits: Limits) -> tuple[Member, 
         fit = fitter.run(task, lambda: min(limits.fold_seconds, limits.deadline.remaining()), limits)
     except Exception:  # a learner that fails now has still left good fold models
         return None
-    if was_hurried(fit.estimator) and "n_estimators" in stopping:
+    if was_hurried(fit.estimator) and ("n_estimators" in stopping or fit.seconds < least_seconds):
         return None
-    return replace(member, estimators=(fit.estimator,)), fit.readings
+    return Refit(replace(member, estimators=(fit.estimator,)), fit.readings)
 
 
 def _stopping_params(member: Member, more_rows: float) -> dict[str, Any]:

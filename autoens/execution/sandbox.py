@@ -1,21 +1,25 @@
 """Processes for others' code, which may hang or crash, and can then be killed."""
 
+import os
 import signal
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import wait
 from concurrent.futures.process import BrokenProcessPool
 from importlib import import_module
+from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 from joblib.externals.loky import ProcessPoolExecutor
 
 from autoens.deadline import Deadline
+from autoens.execution.memory import memory_in_use
 
 Result = TypeVar("Result")
 
 _POLL_SECONDS = 0.02
-_IDLE_SECONDS = 30  # after which a process ends, so that none outlives a run that was killed
+_ORPHAN_SECONDS = 0.2  # for which a process may outlive a run that was killed
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
 
@@ -23,46 +27,68 @@ class Sandbox:
     """Starts a process for each call that is under way at once, and keeps it for later calls."""
 
     def __init__(self) -> None:
-        self._idle: list[ProcessPoolExecutor] = []
-        self._all: list[ProcessPoolExecutor] = []
-        self._lock = threading.Lock()
+        self._idle: SimpleQueue[_Process] = SimpleQueue()
+        self._started: list[_Process] = []
 
     def call(
         self, function: Callable[..., Result], arguments: tuple[Any, ...], seconds: float, within: Deadline
     ) -> Result:
         """Raises `TimeoutError` once the call has taken `seconds`, not counting the start of its process."""
-        with self._lock:
-            process = self._idle.pop() if self._idle else self._start()
-        _await(process, _prepare, (function.__module__,), within)
-        result = _await(process, function, arguments, Deadline(seconds, within))
-        self._idle.append(process)
-        return result
+        try:
+            process = self._idle.get_nowait()
+        except Empty:
+            self._started.append(process := _Process())
+        try:
+            process.pid = process.call(_prepare, (function.__module__,), within)
+            return process.call(function, arguments, Deadline(seconds, within))
+        finally:
+            if process.alive:
+                self._idle.put(process)
+
+    def memory_in_use(self) -> int:
+        return sum(memory_in_use(each.pid) for each in self._started if each.alive and each.pid)
 
     def close(self) -> None:
-        for process in self._all:
-            process.shutdown(wait=False, kill_workers=True)
-
-    def _start(self) -> ProcessPoolExecutor:
-        self._all.append(ProcessPoolExecutor(max_workers=1, timeout=_IDLE_SECONDS, env=_ONE_THREAD))
-        return self._all[-1]
+        for process in self._started:
+            process.kill()
 
 
-def _await(
-    process: ProcessPoolExecutor, function: Any, arguments: tuple[Any, ...], deadline: Deadline
-) -> Any:
-    try:
-        future = process.submit(function, *arguments)
-        while not wait([future], _POLL_SECONDS).done:
-            if deadline.expired():
-                raise TimeoutError
-        return future.result()
-    except BaseException as error:
-        process.shutdown(wait=False, kill_workers=True)
-        if isinstance(error, BrokenProcessPool | SystemExit):
-            raise ChildProcessError("its process crashed") from error
-        raise
+class _Process:
+    def __init__(self) -> None:
+        self._executor = ProcessPoolExecutor(1, initializer=_detach, initargs=(os.getpid(),), env=_ONE_THREAD)
+        self.alive, self.pid = True, 0
+
+    def call(self, function: Callable[..., Result], arguments: tuple[Any, ...], deadline: Deadline) -> Result:
+        try:
+            future = self._executor.submit(function, *arguments)
+            while not wait([future], _POLL_SECONDS).done:
+                if deadline.expired():
+                    raise TimeoutError
+            return future.result()
+        except TimeoutError:
+            self.kill()
+            raise
+        except (BrokenProcessPool, SystemExit, KeyboardInterrupt) as error:  # none is the run's own
+            self.kill()
+            raise ChildProcessError("its process crashed or exited") from error
+
+    def kill(self) -> None:
+        self.alive = False
+        self._executor.shutdown(wait=False, kill_workers=True)
 
 
-def _prepare(module: str) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the run to act on
+def _detach(parent: int) -> None:
+    """Leave Ctrl-C and SIGTERM for the run to act on, and end with the run however it ends."""
+
+    def end_with_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(_ORPHAN_SECONDS)
+        os.killpg(os.getpid(), signal.SIGKILL)  # and whatever the learner has started
+
+    os.setsid()
+    threading.Thread(target=end_with_parent, daemon=True).start()
+
+
+def _prepare(module: str) -> int:
     import_module(module)
+    return os.getpid()

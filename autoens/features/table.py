@@ -87,6 +87,9 @@ class Table:
                     self._made[key] = make()
         return self._made[key]
 
+    def forget(self, key: Any) -> None:
+        self._made.pop(key, None)
+
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process gets these rows alone, and makes its own views."""
         whole = self if self._whole is None else self._whole

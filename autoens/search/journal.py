@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import threading
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ import numpy as np
 
 from autoens.ensemble.crossfit import CrossFit
 from autoens.ensemble.member import Candidate
+from autoens.errors import ModelError
 from autoens.storing import Packed, Stored, pack, unpack
 
 
@@ -19,40 +21,54 @@ class Entry(Stored):
     learner: str
     candidate: Candidate
     is_start: bool
-    result: CrossFit  # with its member only if that became a finalist
+    result: CrossFit  # with its member only if that may be a finalist
     finished: float
 
 
 class Journal:
+    """A file for each trial, numbered in the order in which they ended."""
+
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self._folder, self._lock = folder, threading.Lock()
         self._count = len(self._files())
+        self._file_of: dict[str, Path] = {}
 
     def write(self, entry: Entry) -> None:
-        """A trial that cannot be written, as on a full disk, is only fitted again on resuming."""
-        draft = self._folder / "draft"
-        try:
-            tree, arrays = pack(entry)
-            self._folder.mkdir(exist_ok=True)
-            with draft.open("wb") as file:
-                np.savez(file, tree=np.frombuffer(json.dumps(tree).encode(), np.uint8), **arrays)  # type: ignore[arg-type]
-            draft.replace(self._folder / f"{self._count:06}.npz")
-            self._count += 1
-        except (OSError, ValueError):
-            draft.unlink(missing_ok=True)
+        """Replaces that trial's earlier entry. One that the disk has no room for is only fitted again."""
+        draft, name = self._folder / "draft", entry.candidate.name
+        with self._lock:
+            file = self._file_of.get(name, self._folder / f"{self._count:06}.npz")
+            try:
+                tree, arrays = pack(entry)
+                self._folder.mkdir(exist_ok=True)
+                with draft.open("wb") as handle:
+                    np.savez(handle, tree=np.frombuffer(json.dumps(tree).encode(), np.uint8), **arrays)  # type: ignore[arg-type]
+                self._file_of[name] = draft.replace(file)
+                self._count = max(self._count, int(file.stem) + 1)
+            except (OSError, ModelError):
+                with suppress(OSError):
+                    draft.unlink()
 
-    def read(self, trust: Collection[str]) -> list[Entry]:
-        entries = {}
+    def read(self, trust: Collection[str]) -> tuple[list[Entry], list[str]]:
+        """Also gives why any entry cannot be used: a power cut left it short, or it needs `trust`."""
+        entries, faults = [], []
         for file in self._files():
-            # A file that a power cut left short, or that needs `trust`, is as good as absent.
-            with suppress(Exception), np.load(file) as stored:
-                arrays = dict(stored)
+            try:
+                with file.open("rb") as handle, np.load(handle) as stored:
+                    arrays = dict(stored)
                 entry = unpack(Packed(json.loads(arrays.pop("tree").tobytes()), arrays), trust)
-                entries[entry.candidate.name] = entry
-        return list(entries.values())
+                self._file_of[entry.candidate.name] = file
+                entries.append(entry)
+            except Exception as error:  # damage can surface as any error
+                faults.append(str(error))
+        return list({entry.candidate.name: entry for entry in entries}.values()), faults
 
     def remove(self) -> None:
-        shutil.rmtree(self._folder, ignore_errors=True)
+        """At once, as half a journal would resume to a worse model."""
+        removed = self._folder.with_name(f".{self._folder.name}.removed")
+        with suppress(OSError):
+            self._folder.rename(removed)
+        shutil.rmtree(removed, ignore_errors=True)
 
     def _files(self) -> list[Path]:
         return sorted(self._folder.glob("*.npz"))

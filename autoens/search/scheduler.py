@@ -16,7 +16,7 @@ import numpy as np
 
 from autoens.config.settings import Settings
 from autoens.deadline import Deadline
-from autoens.ensemble.crossfit import CrossFit, CrossFitter, Limits
+from autoens.ensemble.crossfit import CrossFitter, Limits
 from autoens.ensemble.member import Candidate
 from autoens.errors import AutoensError
 from autoens.events import Listener, Note
@@ -43,7 +43,7 @@ class _Running:
     proposal: Proposal
     candidate: Candidate
     allowance: Allowance
-    future: Future[CrossFit]
+    future: Future[Entry]
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Search:
         self._record, self._standing = Record(settings.search.keep), Standing(data, metric.loss)
         self._tuners = line_up(settings, data, metric, setting.listener)
         self._baseline = baseline_tuner(settings, data, metric)
-        self._memory = MemoryGuard(settings.budget.memory, setting.listener)
+        self._memory = MemoryGuard(settings.budget.memory, fitter, setting.listener)
         self._timed = settings.budget.seconds is not None
         # A candidate's first fold runs alone, so several must be under way to keep every worker busy.
         self._width = (
@@ -111,31 +111,35 @@ class Search:
                 candidate = Candidate(
                     name, tuner.learner.kind, allowance.params, seed_of(name, self._settings)
                 )
-                future = drivers.submit(
-                    self._fit, candidate, allowance.limits, partial(self._prunes, tuner, proposal)
-                )
+                future = drivers.submit(self._fit, tuner, proposal, candidate, allowance.limits)
                 self._running.append(_Running(tuner, proposal, candidate, allowance, future))
         return bool(self._running)
 
-    def _fit(
-        self, candidate: Candidate, limits: Limits, prune: Callable[[float, np.ndarray], bool]
-    ) -> CrossFit:
-        entry = self._resumed.get(candidate.name)
-        if entry is None or entry.candidate != candidate:
-            return self._fitter(candidate, limits, prune)
-        if entry.result.first_loss is not None:
-            prune(entry.result.first_loss, np.empty(0))  # so that the pruner knows what it knew then
-        return entry.result
+    def _fit(self, tuner: Tuner, proposal: Proposal, candidate: Candidate, limits: Limits) -> Entry:
+        prune, entry = partial(self._prunes, tuner, proposal), self._resumed.get(candidate.name)
+        if entry and entry.candidate == candidate:
+            if entry.result.first_loss is not None:
+                prune(entry.result.first_loss, np.empty(0))  # so that the pruner knows what it knew then
+            return entry
+        result = self._fitter(candidate, limits, prune)
+        entry = Entry(tuner.name, candidate, proposal.is_start, result, time.monotonic() - self._started)
+        if not self._timed:  # now, or a kill would cost its whole batch
+            self._journal(entry, limits)
+        return entry
+
+    def _journal(self, entry: Entry, limits: Limits) -> None:
+        """A fit that Ctrl-C or a lack of memory cut short is better made again."""
+        spoilt = limits.deadline.cancelled and (entry.result.cut_short or entry.result.status == "failed")
+        if self._setting.journal and entry.result.status != "timed out" and not spoilt:
+            self._setting.journal.write(entry)
 
     def _next_tuner(self) -> Tuner | None:
         """Openings in the portfolio's order; then learners by what they add to the blend."""
         able = [tuner for tuner in self._tuners if tuner.has_more]
-        opening = min(
-            (each for each in able if each.openings), key=lambda each: each.openings[0].rank, default=None
-        )
-        if not self._record.finalists and not self._running and opening and not self._record.trials:
-            return opening
-        if self._seconds_left() < SHORTEST_SECONDS or (self._running and self._memory.is_tight()):
+        untried = [tuner for tuner in able if tuner.proposed == 0]
+        if self._needs_a_model and untried and self._trials_left > 0:
+            return min(untried, key=lambda tuner: tuner.openings[0].rank)
+        if not self._memory.admits_another(len(self._running)) or self._seconds_left() < SHORTEST_SECONDS:
             return None
         if self._baseline and self._baseline.proposed == 0:
             return self._baseline
@@ -176,7 +180,7 @@ class Search:
         )
 
     def _allowance(self, tuner: Tuner, proposal: Proposal) -> Allowance:
-        first = not (self._running or self._record.trials)
+        first = self._needs_a_model and tuner.proposed == 1
         if not self._timed:
             return Allowance(Limits(Deadline(within=self._deadline), required=first), proposal.params, 0.0)
         if tuner is self._baseline:
@@ -233,13 +237,13 @@ class Search:
             self._memory.restrain([each.allowance.limits.deadline for each in self._running])
         for each in [each for each in self._running if each.future in done]:
             self._running.remove(each)
-            result, finished = each.future.result(), time.monotonic() - self._started
-            entry = Entry(each.tuner.name, each.candidate, each.proposal.is_start, result, finished)
-            is_finalist = self._enter(each.tuner, each.proposal, entry)
-            if self._setting.journal and result.status != "timed out":
-                self._setting.journal.write(
-                    entry if is_finalist else replace(entry, result=replace(result, member=None))
+            entry = each.future.result()
+            if not self._enter(each.tuner, each.proposal, entry) and entry.result.member:
+                self._journal(
+                    replace(entry, result=replace(entry.result, member=None)), each.allowance.limits
                 )
+            elif self._timed:
+                self._journal(entry, each.allowance.limits)
 
     def _enter(self, tuner: Tuner, proposal: Proposal, entry: Entry) -> bool:
         record = self._record
@@ -275,6 +279,10 @@ class Search:
             and (wanted_more or finalists[0].trial.detail)
         ):
             self._listener(Note("The budget was too short for a real search. Raise budget.seconds."))
+
+    @property
+    def _needs_a_model(self) -> bool:
+        return not (self._record.finalists or self._running)
 
     @property
     def _everyone(self) -> list[Tuner]:
