@@ -11,6 +11,7 @@ defaults:
   - explain: default
   - executor: threads
   - tracking: mlflow
+  - preset: null
   - experiment: null
   # autoens prints its own messages and writes its own config.yaml.
   - override hydra/job_logging: none

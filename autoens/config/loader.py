@@ -62,6 +62,8 @@ class Loader(ConfigLoaderImpl):
         for default in defaults:
             self._refuse_shadowing(f"{default.config_path}.yaml")
         experiments = [default for default in defaults if str(default.config_path).startswith("experiment/")]
+        if "preset" in self._chosen_groups:  # like any group on the command line, it beats the experiment
+            experiments += [default for default in defaults if str(default.config_path).startswith("preset/")]
         groups = [default for default in defaults if default not in experiments]
         config = super()._compose_config_from_defaults_list(groups, repo)
         for experiment in experiments:
