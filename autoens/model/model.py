@@ -193,6 +193,6 @@ class Model(Stored):
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        restored = state | {name: tuple(each) for name, each in state.items() if isinstance(each, list)}
-        restored |= {"target": Target.from_json(state["target"]), "schema": Schema.from_json(state["schema"])}
-        return cls(**restored)
+        parts: dict[str, Any] = {name: tuple(each) for name, each in state.items() if isinstance(each, list)}
+        parts |= {"target": Target.from_json(state["target"]), "schema": Schema.from_json(state["schema"])}
+        return cls(**state | parts)
