@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from matplotlib.figure import Figure
 
 from autoens.automl.diagnosis import ENSEMBLE, Diagnosis
 
-_STYLE = {
+_STYLE: Any = {
     "text.parse_math": False,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -48,8 +49,9 @@ def _grid(axes: Axes, square: pd.DataFrame, title: str, colours: str) -> None:
     if len(square) > _MOST_LABELLED:
         axes.figure.colorbar(image, ax=axes)
         return
-    for (row, column), value in np.ndenumerate(square):
-        ink = "white" if image.norm(value) > 0.6 else _INK
+    for row, column in np.ndindex(square.shape):
+        value = float(square.iat[row, column])
+        ink = "white" if float(image.norm(value)) > 0.6 else _INK
         axes.text(
             column, row, f"{value:.2g}" if value < 10 else f"{value:.0f}", ha="center", va="center", color=ink
         )

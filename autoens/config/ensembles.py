@@ -22,7 +22,7 @@ class NnlsSettings:
 
 def _check_weights(value: Any) -> Any:
     words = ("equal", "learned")
-    numbers = value.values() if isinstance(value, dict) else [None]
+    numbers: Any = value.values() if isinstance(value, dict) else [None]
     if value not in words and not all(type(each) in (int, float) and 0 <= each < 1e300 for each in numbers):
         raise ValueError(
             f"must be equal, learned, or a number of 0 or more for each learner, got {value!r}"

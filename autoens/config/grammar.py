@@ -12,7 +12,6 @@ The members of a vote or a stack add their names (`of.near.kind`), and layers th
 
 import copy
 import math
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
 from functools import cache
@@ -23,57 +22,27 @@ from omegaconf import OmegaConf
 
 from autoens.config.learners import Params, Range, Recipe
 from autoens.config.loader import CONF
+from autoens.config.shorthand import HOLD_ONE, SLOTS, Tree, learner_entry, mapping, named_entries
 from autoens.errors import ConfigError, did_you_mean
-
-Tree = dict[str, Any]
 
 LEARNER_KINDS = "learners/kind"
 _PLANS = ("start", "search", "each")
 _KEYWORDS = {"kind", "share", *_PLANS}  # any other key of a learner is a parameter
-# The keys under which a kind holds other learners.
-_SLOTS = {"bagging": ("of",), "adaboost": ("of",), "voting": ("of",), "stacking": ("of", "layers")}
-_HOLD_ONE = ("bagging", "adaboost")
 _MEAN = "mean"
 _DEEPEST = 12
 _MOST_VARIANTS = 1000
 _MOST_PARAMETERS = 20_000
 
 
-def mapping(key: str, value: Any) -> Tree:
-    if not isinstance(value, dict):
-        raise ConfigError(f"{key} must be a mapping, got {value!r}.")
-    return {str(name): item for name, item in value.items()}
-
-
 def kind_defaults(key: str, entry: Tree, group: str) -> Tree:
     kinds, kind = _kinds(group), entry.get("kind")
+    if kind is None:
+        raise ConfigError(f"{key}.kind is missing. Choose from: {', '.join(kinds)}.")
     if kind not in kinds:
         raise ConfigError(
             f"{key}.kind must be one of {', '.join(kinds)}, got {kind!r}.{did_you_mean(kind, kinds)}"
         )
     return copy.deepcopy(_read(f"{group}/{kind}.yaml"))
-
-
-def learner_entry(key: str, written: Any) -> Tree:
-    """A bare word is a kind."""
-    return {"kind": written} if isinstance(written, str) else mapping(key, written)
-
-
-def named_entries(key: str, written: Any) -> dict[str, Tree]:
-    """Learners in a mapping, where the name is the kind unless one is given, or in a list."""
-    if isinstance(written, dict):
-        entries = {name: entry for name, entry in mapping(key, written).items() if entry is not None}
-        named = {name: {"kind": name} | learner_entry(f"{key}.{name}", one) for name, one in entries.items()}
-    else:
-        named, seen = {}, Counter[str]()
-        for position, one in enumerate(written if isinstance(written, list) else [written]):
-            entry = learner_entry(f"{key}.{position}", one)
-            kind = str(entry.get("kind", position))
-            seen[kind] += 1
-            named[kind if seen[kind] == 1 else f"{kind}{seen[kind]}"] = entry
-    if not named:
-        raise ConfigError(f"{key} must name at least one learner.")
-    return named
 
 
 def complete_learner(key: str, entry: Tree) -> Tree:
@@ -143,7 +112,7 @@ class _Flat:
 def _flatten(key: str, entry: Tree, depth: int = 0) -> _Flat:
     if depth > _DEEPEST:
         raise ConfigError(f"{key} is nested too deeply: the limit is {_DEEPEST} learners.")
-    slots = _SLOTS.get(entry["kind"], ())
+    slots = SLOTS.get(entry["kind"], ())
     flat = _Flat({name: value for name, value in entry.items() if name not in {*_KEYWORDS, *slots}})
     for prefix, member in _nested(key, entry, depth + 1):
         flat.adopt(prefix, member)
@@ -161,14 +130,14 @@ def _flatten(key: str, entry: Tree, depth: int = 0) -> _Flat:
 
 
 def _nested(key: str, entry: Tree, depth: int) -> Iterator[tuple[str, _Flat]]:
-    if entry["kind"] in _HOLD_ONE:
+    if entry["kind"] in HOLD_ONE:
         if entry.get("of") is not None:
             if isinstance(entry["of"], list):
                 raise ConfigError(f"{key}.of must be one learner. Voting and stacking take several.")
             yield "of", _member(f"{key}.of", learner_entry(f"{key}.of", entry["of"]), depth)
-    elif entry["kind"] in _SLOTS:
+    elif entry["kind"] in SLOTS:
         groups = {"of": entry.get("of") or []}
-        if "layers" in _SLOTS[entry["kind"]] and entry.get("layers"):
+        if "layers" in SLOTS[entry["kind"]] and entry.get("layers"):
             if not (layers := _layers(f"{key}.layers", entry["layers"])):
                 raise ConfigError(f"{key}.layers needs a learner. For the members' mean, use kind: voting.")
             groups |= {f"layers.{number}": layer for number, layer in enumerate(layers)}
@@ -181,7 +150,7 @@ def _member(key: str, entry: Tree, depth: int) -> _Flat:
     defaults = kind_defaults(key, entry, LEARNER_KINDS)
     if misplaced := {"share", "start"} & set(entry):
         raise ConfigError(f"{key}.{min(misplaced)} belongs in the outermost learner.")
-    slots = {name: defaults.pop(name) for name in _SLOTS.get(entry["kind"], ())}
+    slots = {name: defaults.pop(name) for name in SLOTS.get(entry["kind"], ())}
     flat = _flatten(key, slots | entry, depth)
     flat.fixed["kind"] = entry["kind"]
     flat.defaults |= {name: value for name, value in defaults.items() if name not in _KEYWORDS}

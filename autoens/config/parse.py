@@ -11,17 +11,15 @@ from omegaconf import DictConfig, OmegaConf
 from pydantic import TypeAdapter, ValidationError
 
 from autoens.config.grammar import (
-    Tree,
     complete_learner,
     flatten_learner,
     kind_defaults,
     layer_recipes,
-    learner_entry,
-    named_entries,
 )
 from autoens.config.loader import PRIMARY, Loader, plain_errors
 from autoens.config.overrides import quote_text
 from autoens.config.settings import Settings
+from autoens.config.shorthand import Tree, learner_entry, named_entries
 from autoens.errors import ConfigError, did_you_mean
 
 
@@ -35,7 +33,7 @@ def compose(overrides: Iterable[str] = (), user_folder: Path | None = None) -> S
 def resolve(config: DictConfig) -> Tree:
     """The whole config as plain values, with each learner and the ensemble completed from its kind's file."""
     with plain_errors():
-        tree = {
+        tree: Tree = {
             str(key): OmegaConf.to_container(value, resolve=True, throw_on_missing=True)
             if OmegaConf.is_config(value)
             else value

@@ -49,6 +49,6 @@ class Layers(Stored):
         """A class that the layers lack keeps the mean probability that the members give it."""
         if self.classes is None or len(self.classes) == predictions[0].shape[1]:
             return top
-        whole = np.mean(predictions, axis=0, dtype=np.float64)
+        whole = np.array(np.mean(predictions, axis=0), np.float64)
         whole[:, self.classes] = top * whole[:, self.classes].sum(axis=1, keepdims=True)
         return whole

@@ -35,7 +35,7 @@ def fetch_model(uri: str, tracking_uri: str, into: Path) -> Path:
     os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
     import mlflow
 
-    exported = os.environ.get("MLFLOW_TRACKING_URI")
+    exported: Any = os.environ.get("MLFLOW_TRACKING_URI")
     try:
         mlflow.set_tracking_uri(store)  # the lookup of `models:/` ignores a store that is passed to it
         mlflow.artifacts.download_artifacts(uri, dst_path=str(into))
