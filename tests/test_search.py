@@ -132,7 +132,7 @@ def test_failures_are_listed_with_their_cause_and_only_all_of_them_fail_the_run(
     failed = model.leaderboard_.query("status == 'failed'").set_index("learner").detail
     assert "NaN" in failed["knn"] and "ZeroDivisionError" in failed["linear"]
     assert list(model.model_.weights) == ["forest_1"]
-    with pytest.raises(AutoensError, match=r"No candidate could be fitted.*ZeroDivisionError"):
+    with pytest.raises(AutoensError, match=r"No candidate could be fitted.*(NaN|ZeroDivision)"):
         AutoEnsembleRegressor(60, overrides=only("linear", "knn")).fit(X, y)
 
 

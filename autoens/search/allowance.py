@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from autoens.config.learners import Params
 from autoens.deadline import Deadline
@@ -60,6 +60,10 @@ class Purse:
     def grant_first(self, proposal: Proposal) -> Allowance:
         work = max(_FIRST_SHARE * self.total_work, FIRST_MODEL_SECONDS)
         return Allowance(self.limits(work), proposal.params, work)
+
+    def grant_baseline(self, proposal: Proposal, share: float) -> Allowance:
+        work = share * self.total_work
+        return Allowance(replace(self.limits(work), fewer_folds=True), proposal.params, work)
 
     def is_dear(self, tuner: Tuner) -> bool:
         """Whether a booster's next fit may be unable to converge in a usual part of the work."""

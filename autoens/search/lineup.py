@@ -1,6 +1,7 @@
 """A tuner for each learner, with its openings, and with its settings adapted to the table and the metric."""
 
 import zlib
+from dataclasses import replace
 from functools import partial
 
 from autoens.config.learners import LearnerSettings, Params
@@ -41,7 +42,7 @@ def line_up(settings: Settings, data: Dataset, metric: Metric, listener: Listene
         # Others' code may crash or hang, so ours gives the run its first model.
         rank = _AFTER_THE_PORTFOLIO * (1 + estimator.isolated) + len(tuners)
         own = [Opening(start, rank + _AFTER_THE_PORTFOLIO * 2 * at) for at, start in enumerate(starts)]
-        chosen = [Opening(starts[0] | each.params, each.rank, each.cost) for each in claimed] or own
+        chosen = [replace(each, params=starts[0] | each.params) for each in claimed] or own
         adapt = partial(_adapt, learner, metric, _raw_features(data), not estimator.isolated)
         tuners.append(
             Tuner(name, learner, chosen, adapt, create_study(settings.search, seed_of(name, settings)))

@@ -24,7 +24,7 @@ class Opening:
     params: Params
     rank: float  # among those of all learners
     cost: float = 1.0  # of a fit, beside others of its kind at the same learning rate
-    kind: str = ""
+    kind: str = ""  # named only by the portfolio
 
 
 def traits(examples: Examples) -> set[str]:

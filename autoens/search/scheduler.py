@@ -1,4 +1,4 @@
-"""Decide which candidate runs next.
+"""Start candidates, and take in their results, until the budget is spent.
 
 Under a clock, candidates start as others end, and learners share the seconds. With no clock,
 they are proposed in batches and recorded in order, and learners share the trials: nothing then
@@ -30,10 +30,8 @@ from autoens.search.record import Record
 from autoens.search.space import confine
 from autoens.search.standing import Standing
 from autoens.search.tuner import Proposal, Tuner
+from autoens.search.turns import Turns
 
-_SMALLEST_CHARGE = 0.005  # of all work, for any trial, or a cheap learner would flood the search
-_BENEFIT_OF_DOUBT = 0.15  # of its share, for a learner that has no weight in the ensemble
-_FIRST_CHARGE = 0.05  # of all work, expected of a learner's first trial
 _POLL_SECONDS = 0.05
 
 
@@ -68,11 +66,12 @@ class Search:
         self._memory = MemoryGuard(settings.budget.memory, fitter, setting.listener)
         self._timed = settings.budget.seconds is not None
         # A candidate's first fold runs alone, so several must be under way to keep every worker busy.
-        self._width = (
-            max(workers // 2 + 1, -(-workers // len(data.folds))) if self._timed else settings.search.batch
-        )
+        busy = max(workers // 2 + 1, math.ceil(workers / len(data.folds)))
+        self._width = busy if self._timed else settings.search.batch
         work = max(self._seconds_left(), FIRST_MODEL_SECONDS) * workers
         self._purse = Purse(self._deadline, self._seconds_left, work, workers, len(data.folds))
+        purse = self._purse if self._timed else None
+        self._turns = Turns(self._tuners, self._record, purse, len(data.folds[0].train))
         self._resumed = {entry.candidate.name: entry for entry in setting.resumed}
         self._started = time.monotonic() - max((entry.finished for entry in setting.resumed), default=0.0)
         self._running: list[_Running] = []
@@ -95,10 +94,9 @@ class Search:
         tuners = {tuner.name: tuner for tuner in self._everyone}
         for entry in self._resumed.values():
             candidate, tuner = entry.candidate, tuners.get(entry.learner)
-            if tuner and (tuner.learner.kind, confine(tuner.learner, candidate.params)) == (
-                candidate.kind,
-                candidate.params,
-            ):
+            if tuner is None or tuner.learner.kind != candidate.kind:
+                continue
+            if confine(tuner.learner, candidate.params) == candidate.params:
                 number = 1 if tuner is self._baseline else int(candidate.name.rpartition("_")[2])
                 self._enter(tuner, tuner.recall(candidate.params, entry.is_start, number), entry)
 
@@ -108,9 +106,8 @@ class Search:
             if proposal := tuner.ask():
                 allowance = self._allowance(tuner, proposal)
                 name = tuner.name if tuner is self._baseline else f"{tuner.name}_{proposal.number}"
-                candidate = Candidate(
-                    name, tuner.learner.kind, allowance.params, seed_of(name, self._settings)
-                )
+                seed = seed_of(name, self._settings)
+                candidate = Candidate(name, tuner.learner.kind, allowance.params, seed)
                 future = drivers.submit(self._fit, tuner, proposal, candidate, allowance.limits)
                 self._running.append(_Running(tuner, proposal, candidate, allowance, future))
         return bool(self._running)
@@ -134,90 +131,37 @@ class Search:
             self._setting.journal.write(entry)
 
     def _next_tuner(self) -> Tuner | None:
-        """Openings in the portfolio's order; then learners by what they add to the blend."""
-        able = [tuner for tuner in self._tuners if tuner.has_more]
-        untried = [tuner for tuner in able if tuner.proposed == 0]
-        if self._needs_a_model and untried and self._trials_left > 0:
-            return min(untried, key=lambda tuner: tuner.openings[0].rank)
+        if self._needs_a_model and self._trials_left > 0 and (untried := self._turns.first_untried()):
+            return untried
         if not self._memory.admits_another(len(self._running)) or self._seconds_left() < SHORTEST_SECONDS:
             return None
         if self._baseline and self._baseline.proposed == 0:
             return self._baseline
-        if self._trials_left <= 0 or self._stalled:
-            return None
-        able = [tuner for tuner in able if not self._timed or self._purse.can_afford(tuner)]
-        if owed := [tuner for tuner in able if tuner.openings and self._is_owed(tuner, able)]:
-            untried = any(tuner.proposed == 0 for tuner in owed)
-
-            def place(tuner: Tuner) -> tuple[bool, float]:
-                waits = untried and self._timed and tuner.proposed > 0 and self._purse.is_dear(tuner)
-                return waits, tuner.openings[0].rank
-
-            return min(owed, key=place)
-        return min(able, key=lambda tuner: self._spent(tuner) / self._share(tuner), default=None)
-
-    def _is_owed(self, tuner: Tuner, able: Sequence[Tuner]) -> bool:
-        """Openings come before proposals, but not those of a learner that was tried and earned no weight."""
-        untried = not tuner.costs and (tuner.proposed == 0 or all(each.proposed for each in able))
-        if not tuner.learner.portfolio or not self._settings.search.portfolio:
-            return tuner.proposed == 0 or bool(tuner.learner.each)
-        sees_all_rows = (tuner.learner.fixed.get("max_rows") or math.inf) >= len(
-            self._fitter.data.folds[0].train
-        )
-        return (untried and sees_all_rows) or self._record.weight_of(tuner.name) > 0
-
-    def _share(self, tuner: Tuner) -> float:
-        usual = tuner.learner.share / sum(each.learner.share for each in self._tuners)
-        return _BENEFIT_OF_DOUBT * usual + math.sqrt(usual * self._record.weight_of(tuner.name))
-
-    def _spent(self, tuner: Tuner) -> float:
-        if not self._timed:
-            return tuner.proposed
-        running = (each.allowance.expected_seconds for each in self._running if each.tuner is tuner)
-        coming = tuner.costs[-1] if tuner.costs else _FIRST_CHARGE * self._purse.total_work
-        return sum(
-            max(cost, _SMALLEST_CHARGE * self._purse.total_work) for cost in (*tuner.costs, *running, coming)
-        )
+        return None if self._trials_left <= 0 or self._stalled else self._turns.next()
 
     def _allowance(self, tuner: Tuner, proposal: Proposal) -> Allowance:
-        first = self._needs_a_model and tuner.proposed == 1
+        purse, first = self._purse, self._needs_a_model and tuner.proposed == 1
         if not self._timed:
             return Allowance(Limits(Deadline(within=self._deadline), required=first), proposal.params, 0.0)
         if tuner is self._baseline:
-            work = (
-                self._purse.total_work
-                * tuner.learner.share
-                / sum(each.learner.share for each in self._everyone)
-            )
-            return Allowance(replace(self._purse.limits(work), fewer_folds=True), proposal.params, work)
+            share = tuner.learner.share / sum(each.learner.share for each in self._everyone)
+            return purse.grant_baseline(proposal, share)
         if first and self._seconds_left() < FIRST_MODEL_SECONDS:
             return Allowance(Limits(Deadline(FIRST_MODEL_SECONDS), required=True), proposal.params, 0.0)
-        waiting = sum(
-            math.inf if each.searches else len(each.openings) for each in self._tuners if each.has_more
-        )
-        promised = [each.allowance.expected_seconds for each in self._running]
-        compared = len({finalist.trial.learner for finalist in self._record.finalists}) > 1 and tuner.costs
-        weight = self._record.weight_of(tuner.name) if compared else USUAL_WEIGHT
-        granted = self._purse.grant(tuner, proposal, weight, min(waiting, self._trials_left), promised)
-        if (
-            first
-            and len(tuner.openings)
-            and self._trials_left > 1
-            and tuner.learner.portfolio
-            and self._settings.search.portfolio
-        ):
-            granted = self._purse.grant_first(proposal)
+        waiting = min(self._turns.waiting(), self._trials_left - 1)
+        if first and waiting and tuner.follows_portfolio:
+            granted = purse.grant_first(proposal)
+        else:
+            compared = tuner.costs and len({each.trial.learner for each in self._record.finalists}) > 1
+            weight = self._record.weight_of(tuner.name) if compared else USUAL_WEIGHT
+            promised = [each.allowance.expected_seconds for each in self._running]
+            granted = purse.grant(tuner, proposal, weight, waiting, promised)
         return replace(granted, limits=replace(granted.limits, required=first))
 
     def _prunes(self, tuner: Tuner, proposal: Proposal, loss: float, predictions: np.ndarray) -> bool:
         lags = tuner.lags(proposal, loss)
-        asked_for = proposal.is_start and not tuner.learner.portfolio
-        if (
-            not self._settings.search.prune
-            or asked_for
-            or tuner is self._baseline
-            or len(self._fitter.data.folds) == 1
-        ):
+        asked_for = proposal.is_start and not tuner.follows_portfolio
+        if asked_for or not self._settings.search.prune or len(self._fitter.data.folds) == 1:
             return False
         blends = self._settings.ensemble.kind == "blend" and len(predictions)
         helps = self._standing.would_help(predictions) if blends else None
@@ -225,25 +169,16 @@ class Search:
 
     def _collect(self) -> None:
         futures = [each.future for each in self._running]
-        enough = 1 if self._timed else len(futures)
-        while (
-            len(
-                done := wait(
-                    futures, _POLL_SECONDS, "FIRST_COMPLETED" if self._timed else "ALL_COMPLETED"
-                ).done
-            )
-            < enough
-        ):
+        enough, until = (1, "FIRST_COMPLETED") if self._timed else (len(futures), "ALL_COMPLETED")
+        while len(done := wait(futures, _POLL_SECONDS, until).done) < enough:
             self._memory.restrain([each.allowance.limits.deadline for each in self._running])
         for each in [each for each in self._running if each.future in done]:
             self._running.remove(each)
-            entry = each.future.result()
+            entry, limits = each.future.result(), each.allowance.limits
             if not self._enter(each.tuner, each.proposal, entry) and entry.result.member:
-                self._journal(
-                    replace(entry, result=replace(entry.result, member=None)), each.allowance.limits
-                )
+                self._journal(replace(entry, result=replace(entry.result, member=None)), limits)
             elif self._timed:
-                self._journal(entry, each.allowance.limits)
+                self._journal(entry, limits)
 
     def _enter(self, tuner: Tuner, proposal: Proposal, entry: Entry) -> bool:
         record = self._record
@@ -272,12 +207,8 @@ class Search:
                 Note(f"Stopped early, as {patience} trials did not improve the ensemble (search.patience).")
             )
         wanted_more = self._trials_left > 0 and any(tuner.has_more for tuner in self._tuners)
-        if (
-            self._timed
-            and not self._setting.deadline.cancelled
-            and len(finalists) == 1
-            and (wanted_more or finalists[0].trial.detail)
-        ):
+        starved = len(finalists) == 1 and (wanted_more or finalists[0].trial.detail)
+        if starved and self._timed and not self._setting.deadline.cancelled:
             self._listener(Note("The budget was too short for a real search. Raise budget.seconds."))
 
     @property
@@ -290,9 +221,8 @@ class Search:
 
     @property
     def _trials_left(self) -> float:
-        tried = (
-            len(self._running) + len(self._record.trials) - (self._baseline.proposed if self._baseline else 0)
-        )
+        ended = sum(trial.learner != BASELINE for trial in self._record.trials)
+        tried = ended + sum(each.tuner is not self._baseline for each in self._running)
         return (self._settings.budget.trials or math.inf) - tried
 
     @property

@@ -45,6 +45,7 @@ class Tuner:
         self.name, self.learner, self.openings = name, learner, list(openings)
         self.costs: list[float] = []  # seconds of work, for each candidate that has ended
         self.fold_costs: list[float] = []
+        self.follows_portfolio = bool(openings[0].kind)
         self.proposed = 0
         self._adapt, self._study, self._space = adapt, study, distributions(learner)
         self._base, self._base_error = openings[0].params, math.inf  # gives what is not searched
@@ -121,7 +122,7 @@ class Tuner:
             self._study.tell(proposal.trial, state=state)
             return
         self._study.tell(proposal.trial, error)
-        if proposal.is_start and error < self._base_error and self.learner.portfolio:
+        if proposal.is_start and error < self._base_error and self.follows_portfolio:
             self._base, self._base_error = proposal.params, error
 
 
