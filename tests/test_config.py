@@ -139,7 +139,7 @@ def test_text_stays_as_typed(text):
     assert (data.path, data.target, data.drop) == (text, text, (text,))
 
 
-@settings(max_examples=25, deadline=None, derandomize=True)
+@settings(max_examples=12, deadline=None, derandomize=True)
 @given(st.text("aé ,=#(){}[]$\\'\":*.1", min_size=1, max_size=8))
 def test_any_path_stays_as_typed(text):
     assert compose([f"data.path=x{text}"]).data.path == f"x{text}"

@@ -49,9 +49,10 @@ def _grid(axes: Axes, square: pd.DataFrame, title: str, colours: str) -> None:
     if len(square) > _MOST_LABELLED:
         axes.figure.colorbar(image, ax=axes)
         return
+    dark = 0.4 * square.min(axis=None) + 0.6 * square.max(axis=None)
     for row, column in np.ndindex(square.shape):
         value = float(square.iat[row, column])
-        ink = "white" if float(image.norm(value)) > 0.6 else _INK
+        ink = "white" if value > dark else _INK
         axes.text(
             column, row, f"{value:.2g}" if value < 10 else f"{value:.0f}", ha="center", va="center", color=ink
         )
