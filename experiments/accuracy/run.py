@@ -12,6 +12,7 @@ import shutil
 import subprocess
 import sys
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -64,6 +65,7 @@ def main() -> None:
     parser.add_argument("tables", nargs="*", help="default: those marked `use: report`")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="a further override")
     given = parser.parse_intermixed_args()
+    warnings.filterwarnings("ignore", "Column .* not seen in training")
     folder = given.store.absolute() / f"autoens@{given.seconds}"
     for table in json.loads((given.data / "manifest.json").read_text()):
         if table["name"] in given.tables if given.tables else table["use"] == "report":
