@@ -104,6 +104,25 @@ def test_a_value_on_the_command_line_amends_the_experiment(with_experiment):
     assert deep.fixed["max_depth"] == 3
 
 
+def test_the_command_line_reaches_into_shorthands(with_experiment):
+    text = "# @package _global_\nlearners: [knn, {kind: voting, of: [linear, {kind: bagging, of: forest}]}]"
+    learners = with_experiment(
+        text, "learners.knn=null", "learners.voting.of.bagging.of.max_depth=3"
+    ).learners
+    assert list(learners) == ["voting"]
+    assert learners["voting"].fixed.items() >= {
+        ("of.bagging.of.kind", "forest"),
+        ("of.bagging.of.max_depth", 3),
+    }
+
+
+def test_a_member_can_be_another_learner_by_interpolation(with_experiment):
+    text = (
+        "# @package _global_\nlearners: {a: {kind: linear, l2: 3}, b: {kind: bagging, of: '${learners.a}'}}"
+    )
+    assert with_experiment(text, "learners.a.l2=4").learners["b"].fixed["of.l2"] == 4
+
+
 def test_an_experiment_that_hydra_would_ignore_is_refused(with_experiment):
     with pytest.raises(ConfigError, match="@package _global_"):
         with_experiment("seed: 3")

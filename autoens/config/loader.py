@@ -16,10 +16,11 @@ from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.default_element import ResultDefault
 from hydra.errors import HydraException, MissingConfigException
 from hydra.types import RunMode
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
+from autoens.config.shorthand import spell_out
 from autoens.errors import ConfigError, did_you_mean
 
 _PACKAGE = Path(__file__).parents[1]
@@ -77,6 +78,8 @@ class Loader(ConfigLoaderImpl):
             experiment.pop(group, None)
         if "learners" in experiment:
             config.pop("learners", None)
+            written: Any = OmegaConf.to_container(experiment)
+            experiment.learners = spell_out("learners", written["learners"])
         for key in ("ensemble", "baseline"):
             if isinstance(experiment.get(key), DictConfig) and "kind" in experiment[key]:
                 config.pop(key, None)
