@@ -195,6 +195,20 @@ def test_the_estimate_does_not_inherit_the_luck_of_the_chosen(ensemble, workers)
     assert np.mean(honest) == pytest.approx(0.5, abs=0.05)
 
 
+@pytest.mark.parametrize("ensemble", ["blend", "nnls", "stack", "vote ensemble.weights=learned"])
+def test_no_later_period_has_a_say_in_an_earlier_ones_weights(ensemble, workers):
+    rng = np.random.default_rng(0)
+    y, months = rng.normal(size=600), Structure(times=np.arange(600.0) // 50)
+    candidates = y + rng.normal(size=(2, 600))
+    before, after = (
+        combined_by(
+            f"ensemble={ensemble}", candidates, dataset(y[:, None], each, months), workers, ["booster", "mlp"]
+        ).predictions
+        for each in (y, np.where(months.times < 11, y, candidates[0]))
+    )
+    np.testing.assert_array_equal(before, after)
+
+
 def test_trees_stacked_on_trees_find_nothing_in_copied_coin_flips(workers):
     scores = []
     for rng in map(np.random.default_rng, range(10)):
