@@ -79,6 +79,52 @@ def test_only_blanks_that_give_the_target_away_cost_a_column(
     assert features(pose(X, y)) == (["x"] if leaks else ["x", "why"])
 
 
+@pytest.mark.parametrize(
+    ("filled", "filler"),
+    [
+        ("price", "-"),
+        ("price", "None"),
+        ("price", "k.A."),
+        ("28.02.2024", "31.12.9999"),
+        ("2024-02-28", "1900-01-01"),
+    ],
+)
+def test_a_filler_in_place_of_the_blank_hides_no_leak(filled, filler):
+    y = np.arange(500) % 10 == 0
+    X = pd.DataFrame({"x": np.random.default_rng(0).normal(size=500), "why": np.where(y, filled, filler)})
+    assert found(pose(X, y)) == {"leak": ("why",)}
+
+
+def test_a_reason_on_every_row_of_a_leaver_is_named():
+    X, _ = panel()
+    leaves = X.customer.str.endswith("7")
+    problem = pose(X.assign(why=np.where(leaves, "price", None)), leaves & (X.month > X.month[3999]))
+    assert found(problem)["strong"] == ("why",) and "why" in features(problem)
+
+
+@pytest.mark.parametrize("spelling", ["%Y%m", "%Y%m%d"])
+def test_a_date_written_as_one_number_is_a_time(spelling):
+    X, y = panel(100)
+    X = X.assign(month=X.month.dt.strftime(spelling).astype(int)).rename(columns={"month": "p"})
+    assert found(pose(X, y))["time"] == ("p",)
+
+
+def test_a_row_with_no_target_needs_no_weight(make_table):
+    X, y = make_table()
+    weights = np.where(y.index == 7, np.nan, 2.0)
+    assert len(pose(X, y.mask(y.index == 7), weights=weights).data.truth) == 299
+    with pytest.raises(DataError, match="blank on row 7"):
+        pose(X.assign(w=weights), y, "data.weight=w")
+
+
+def test_a_target_that_cannot_be_scored_is_refused(make_table):
+    X, y = make_table("regression")
+    with pytest.raises(DataError, match="r2 needs more than one value"):
+        problem_from_arrays(X, 0 * y, None, "regression", compose(["metric=r2"]), print)
+    with pytest.raises(DataError, match="class of its own"):
+        problem_from_arrays(X, np.arange(300), None, "classification", compose([]), print)
+
+
 def test_a_column_that_is_blank_just_where_the_amount_is_zero_leaks():
     rng = np.random.default_rng(0)
     claimed = rng.random(500) < 0.2

@@ -19,7 +19,8 @@ from autoens.features import Table
 class Source:
     table: pd.DataFrame
     labels: Any
-    weights: np.ndarray | None
+    weight_column: str | None
+    sample_weight: Any = None  # in its place
 
 
 @dataclass(frozen=True)
@@ -32,16 +33,13 @@ class Labelled:
     notes: tuple[str, ...] = ()
 
 
-def read_weights(table: pd.DataFrame, schema: Schema, data: DataSettings) -> np.ndarray | None:
-    return None if data.weight is None else schema.weights(table, data.weight)
-
-
 def label(source: Source, schema: Schema, target: Target) -> Labelled:
     matrix, notes = schema.encode(source.table)
-    y, weights = target.encode(source.labels), source.weights
-    for name, values in (("targets", y), ("weights", weights)):
-        if values is not None and len(values) != len(matrix):
-            raise DataError(f"There are {counted(len(matrix), 'row')} but {len(values):,} {name}.")
+    y = target.encode(source.labels)
+    for name, values in (("targets", y), ("weights", source.sample_weight)):
+        if values is not None and np.size(values) != len(matrix):
+            raise DataError(f"There are {counted(len(matrix), 'row')} but {np.size(values):,} {name}.")
+    weights = _read_weights(source, schema, unused=np.isnan(y))
     if weights is not None and not weights.all():
         notes = (*notes, f"Left out {counted(np.sum(weights == 0), 'row')} with a weight of zero.")
     kept = np.flatnonzero(~np.isnan(y) & (weights is None or weights > 0))
@@ -55,11 +53,20 @@ def label(source: Source, schema: Schema, target: Target) -> Labelled:
     return Labelled(kept, Table(matrix[kept], source.table.iloc[kept]), truth, notes)
 
 
+def _read_weights(source: Source, schema: Schema, unused: np.ndarray) -> np.ndarray | None:
+    table, name = source.table, source.weight_column
+    if source.sample_weight is not None:
+        name = "sample_weight"
+        table = pd.DataFrame({name: np.ravel(source.sample_weight)})
+        schema = Schema.infer(table, types={name: "number"})
+    return None if name is None else schema.weights(table, name, unused)
+
+
 def read_test(path: str, data: DataSettings, schema: Schema, target: Target) -> Labelled:
     try:
         raw = read(path, data, schema)
         labels = select(raw.frame, [target.name]).iloc[:, 0]
-        test = label(Source(raw.frame, labels, read_weights(raw.frame, schema, data)), schema, target)
+        test = label(Source(raw.frame, labels, data.weight), schema, target)
     except DataError as error:
         raise DataError(f"data.test_path: {error}") from error
     notes = [*raw.notes, *test.notes]

@@ -113,7 +113,7 @@ def _group_specialists(
         raise ConfigError(
             f"Rename learners.{_SPECIALISTS}: the run needs that name to join {listing(names)}."
         )
-    fixed: Params = {"cv": "prefit"}
+    fixed: Params = {"cv": "prefit", "passthrough": True}
     for number, name in enumerate(names, 1):
         fixed |= {f"of.{number}.kind": "pretrained", f"of.{number}.model": learners[name].fixed["model"]}
     listener(Note(f"Stacked as {_SPECIALISTS!r} the models that know only some classes: {listing(names)}."))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from autoens.automl.labelling import Labelled, Source, label, read_test, read_weights
+from autoens.automl.labelling import Labelled, Source, label, read_test
 from autoens.automl.tables import read
 from autoens.automl.validation import Validation, plan_validation
 from autoens.config.settings import Settings
@@ -75,8 +75,7 @@ def problem_from_files(settings: Settings, listener: Listener) -> Problem:
     column = schema[data.target]
     labels = select(raw.frame, [column.name]).iloc[:, 0]
     target = Target.infer(labels, settings.task, data.positive, column=column)
-    source = Source(raw.frame, labels, read_weights(raw.frame, schema, data))
-    return _pose(source, schema, target, settings, listener)
+    return _pose(Source(raw.frame, labels, data.weight), schema, target, settings, listener)
 
 
 def problem_from_arrays(
@@ -93,12 +92,7 @@ def problem_from_arrays(
     if y is None and inside is not None:
         y = select(table, [inside]).iloc[:, 0]
     target = Target.infer(y, task, data.positive)
-    if sample_weight is None:
-        weights = read_weights(table, schema, data)
-    else:
-        given = pd.DataFrame({"sample_weight": np.asarray(sample_weight, dtype=float)})
-        weights = Schema.infer(given, types={"sample_weight": "number"}).weights(given, "sample_weight")
-    return _pose(Source(table, y, weights), schema, target, settings, listener)
+    return _pose(Source(table, y, data.weight, sample_weight), schema, target, settings, listener)
 
 
 def _infer_schema(table: pd.DataFrame, settings: Settings, target: str | None) -> Schema:
@@ -141,10 +135,11 @@ def _pose(source: Source, schema: Schema, target: Target, settings: Settings, li
     data = Dataset(rows.table, rows.truth, validation.folds)
     if target.classes:
         _check_classes(data, target)
+    _check_scorable(data.validated_truth, target, metric, "metric")
     test = None
     if settings.data.test_path is not None:
         test = read_test(settings.data.test_path, settings.data, schema, target)
-        _check_scorable(test.truth, target, metric)
+        _check_scorable(test.truth, target, metric, "data.test_path")
     problem = Problem(source.table, schema, target, metric, rows, data, validation, tuple(findings), test)
     _tell(listener, (*_describe(problem), *(test.notes if test else ())))
     return problem
@@ -173,11 +168,13 @@ def _check_classes(data: Dataset, target: Target) -> None:
         )
 
 
-def _check_scorable(test: Truth, target: Target, metric: Metric) -> None:
+def _check_scorable(truth: Truth, target: Target, metric: Metric, key: str) -> None:
+    if np.ptp(truth.y):
+        return
     classes = len(target.classes)
-    guess = np.broadcast_to(1 / classes, (len(test.y), classes)) if classes else test.y
-    if np.isnan(metric.score(test.y, guess, test.weight)):
-        raise DataError(f"data.test_path: {metric.name} needs more than one value of {target.name!r}.")
+    guess = np.broadcast_to(1 / classes, (len(truth), classes)) if classes else truth.y
+    if np.isnan(metric.score(truth.y, guess, truth.weight)):
+        raise DataError(f"{key}: {metric.name} needs more than one value of {target.name!r}.")
 
 
 def _describe(problem: Problem) -> list[str]:

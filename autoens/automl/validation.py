@@ -71,6 +71,10 @@ def plan_validation(rows: Labelled, schema: Schema, settings: Settings) -> Valid
         summary = f"{counted(len(folds), 'fold')} from {wanted.column!r} (validation.column)"
     else:
         folds, summary = _split(structure, rows, settings)
+    if not folds and rows.truth.classify and np.bincount(rows.truth.y).max() == 1:
+        raise DataError(
+            "Every row is a class of its own, so none can be validated. Check data.target and task."
+        )
     if not folds:
         raise DataError(
             f"There are too few distinct rows to validate a model on {text}: got {len(frame):,}. "

@@ -8,9 +8,10 @@ from typing import Literal
 import numpy as np
 
 from autoens.data.column import Column
-from autoens.data.frames import listing, words
+from autoens.data.frames import fold, listing, words
 from autoens.data.inference import FEW_ROWS, is_whole
 from autoens.data.matrix import Matrix
+from autoens.data.spellings import BLANKS
 from autoens.data.truth import Truth
 
 Kind = Literal["id", "counter", "leak", "strong", "copies", "group", "entities", "time"]
@@ -19,6 +20,8 @@ LEFT_OUT: dict[Kind, str] = {"counter": "row counter", "leak": "its blanks give 
 
 _COUNTER_NAME = re.compile(r"unnamed \d+|index|idx|rownames|(row|record|serial|line) ?(no|nr|num|number)?")
 _FEW_CLASSES = 5  # among more, a column that only one class has is a trait of that class
+_COMMON_LEVELS = 20  # among which a filler must be
+_EARLIEST_DAY, _LATEST_DAY = -25_567, 47_117  # 1900-01-01 and 2099-01-01
 _SAMPLE_ROWS, _SAMPLE_CELLS = 4_000, 400_000
 _STRONG_FOR_CLASSES, _STRONG_FOR_AMOUNTS = 0.85, 0.95  # of the target's variation, from one column alone
 
@@ -34,19 +37,22 @@ def audit_columns(
     features: Sequence[Column], matrix: Matrix, truth: Truth, keep: Collection[str], seed: int
 ) -> list[Finding]:
     """The columns of a finding whose kind is in `LEFT_OUT` are to be left out. Those in `keep` never are."""
-    outcomes, findings = _outcomes(truth), list[Finding]()
+    outcomes, findings, telling = _outcomes(truth), list[Finding](), []
     for column, values in zip(features, matrix.values.T, strict=True):
         if column.name in keep or len(findings) == len(features) - 1:
             continue
+        blank = _unfilled(column, values)
         if _counts_rows(column, values):
             text = f"Left out {column.name!r}, which counts the rows. data.keep restores it."
             findings.append(Finding("counter", text, (column.name,)))
-        elif outcomes is not None and _gives_away(np.isnan(values), outcomes):
+        elif outcomes is not None and _gives_away(blank, outcomes):
             text = (
                 f"Left out {column.name!r}: whether it is blank gives the target away, as with a column that "
                 "is filled in after the event. If it is known beforehand, data.keep restores it."
             )
             findings.append(Finding("leak", text, (column.name,)))
+        elif outcomes is not None and _rules_out(blank, outcomes):
+            telling.append(column.name)
     gone = {finding.columns[0] for finding in findings}
     if strong := [name for name in _strong_columns(features, matrix, truth, seed) if name not in gone]:
         text = (
@@ -54,7 +60,21 @@ def audit_columns(
             f"{'each' if strong[1:] else 'it'} alone. List in data.drop what is not known before the target."
         )
         findings.append(Finding("strong", text, tuple(strong)))
+    if telling := [name for name in telling if name not in strong]:
+        text = (
+            f"Kept {listing(telling, 10)}, though one outcome almost never occurs where "
+            f"{'each' if telling[1:] else 'it'} is blank. List in data.drop what is filled in afterwards."
+        )
+        findings.append(Finding("strong", text, tuple(telling)))
     return findings
+
+
+def _unfilled(column: Column, values: np.ndarray) -> np.ndarray:
+    """Blank, or what exports write in place of a blank: a dash, "none", a date in the year 9999."""
+    if column.role == "date":
+        return ~((values > _EARLIEST_DAY) & (values < _LATEST_DAY))
+    fillers = [code for code, level in enumerate(column.levels[:_COMMON_LEVELS]) if fold(level) in BLANKS]
+    return np.isnan(values) | np.isin(values, fillers)
 
 
 def _counts_rows(column: Column, values: np.ndarray) -> bool:
@@ -89,6 +109,15 @@ def _gives_away(blank: np.ndarray, outcomes: np.ndarray) -> bool:
     proves = (purity >= 0.98) & (prior <= 0.8) & (explained >= 0.3)
     beyond_chance = (explained * len(outcomes) >= FEW_ROWS) & (totals >= 5)
     return bool((((explained >= 0.8) | proves) & beyond_chance).any())
+
+
+def _rules_out(blank: np.ndarray, outcomes: np.ndarray) -> bool:
+    """Whether most rows are blank and lack an outcome, as where a leaver's reason is on all their rows."""
+    if blank.mean() < 0.5:
+        return False
+    expected = np.bincount(outcomes) * blank.mean()
+    found = np.bincount(outcomes[blank], minlength=len(expected))
+    return bool(((expected >= FEW_ROWS) & (found <= 0.02 * expected)).any())
 
 
 def _strong_columns(features: Sequence[Column], matrix: Matrix, truth: Truth, seed: int) -> list[str]:

@@ -20,7 +20,9 @@ _ENTITY_NAME = re.compile(
     r"(customer|client|user|patient|subject|person|member|account|student|employee|household|session|device"
     r"|kunde|kunden) ?(no|nr|nbr|num|number|nummer|key|code|name)?"
 )
-_TIME_NAME = re.compile(r"\b(time|timestamp|date|period|year|quarter|month|week|day)\b")
+_TIME_NAME = re.compile(
+    r"\b(time|timestamp|date|period|year|quarter|month|week|day|datum|jahr|monat|woche|année|mois|año|mes)\b"
+)
 _BIRTH_NAME = re.compile(r"birth|born|\bdob\b|geburt|naissance|nacimiento")
 _SAMPLE_ROWS, _PAIRS, _MOST_CANDIDATES = 20_000, 300, 60
 _MOST_COMPARISONS = 10_000  # of a candidate with another column
@@ -115,10 +117,10 @@ def find_time(features: Sequence[Column], matrix: Matrix, entities: np.ndarray |
     found = []
     for at, column in enumerate(features):
         name = words(column.name)
-        dated = column.role == "date"
+        times = matrix.values[:, at]
+        dated = column.role == "date" or (column.role == "number" and _spell_dates(times))
         if _BIRTH_NAME.search(name) or not (dated or (column.role == "number" and _TIME_NAME.search(name))):
             continue
-        times = matrix.values[:, at]
         if np.isnan(times).mean() > 0.05 or len(pd.unique(times)) < _FEWEST_TIMES:
             continue
         steps = np.diff(times)
@@ -130,3 +132,11 @@ def find_time(features: Sequence[Column], matrix: Matrix, entities: np.ndarray |
         if dated or ordered > 0.6 or visits > 0.99 * len(times):
             found.append((dated, ordered, at))
     return max(found)[-1] if found else None
+
+
+def _spell_dates(numbers: np.ndarray) -> bool:
+    """Whether all are months such as 202403, or days such as 20240328."""
+    if not 190_000 < numbers[0] < 21_000_000 or not is_whole(numbers):
+        return False
+    months = numbers // 100 if numbers[0] > 1e7 else numbers
+    return bool(((months > 190_000) & (months < 210_000) & ((months - 1) % 100 < 12)).all())

@@ -34,4 +34,5 @@ class Matrix:
     def extend(self, numbers: np.ndarray) -> "Matrix":
         """This matrix with further columns of numbers on its right."""
         values = np.concatenate([self.values.T, numbers.T]).T  # by columns, as encoders read it
-        return replace(self, values=values, categorical=np.pad(self.categorical, (0, numbers.shape[1])))
+        categorical = np.concatenate([self.categorical, np.zeros(numbers.shape[1], bool)])
+        return replace(self, values=values, categorical=categorical)

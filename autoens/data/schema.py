@@ -170,12 +170,13 @@ class Schema:
                 matrix[:, at] = _encode_column(column, frame.iloc[:, position], notes, unseen)
         return Encoded(Matrix(matrix, self.categorical, self._dates, texts), tuple(notes))
 
-    def weights(self, table: Any, name: object) -> np.ndarray:
-        """One column as row weights."""
+    def weights(self, table: Any, name: object, unused: np.ndarray | bool = False) -> np.ndarray:
+        """One column as row weights. Rows that are `unused` need none."""
         if self[name].role != "number":
             raise DataError(f"The weights in column {name!r} (data.weight) must be numbers.")
         frame = select(table, [self[name].name])
         weights = self[name].encode(Cells(frame.iloc[:, 0]), [])
+        weights = np.where(unused, 1.0, weights)
         if (wrong := ~np.isfinite(weights) | (weights < 0)).any():
             where = place(frame.index, wrong)
             raise DataError(f"The weight in column {name!r} is negative, infinite or blank on {where}.")

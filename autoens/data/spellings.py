@@ -17,7 +17,7 @@ import numpy as np
 BLANK_LEVELS = frozenset({"", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"})
 BLANKS = BLANK_LEVELS | {
     *("-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", ".", ".."),
-    *("n.a.", "nat", "nil", "none", "missing", "unknown", "(blank)", "0000-00-00"),
+    *("n.a.", "k.a.", "nat", "nil", "none", "missing", "unknown", "(blank)", "0000-00-00"),
 }
 TRUTH = {
     **dict.fromkeys(("true", "t", "yes", "y", "ja", "oui", "sí", "si", "sim", "wahr", "vrai"), 1.0),

@@ -165,6 +165,8 @@ def _labels(column: Column, cells: Cells, distinct: np.ndarray, verbatim: bool) 
     if column.role == "number":
         as_float = cells.series.dtype.kind == "f" or not is_whole(distinct)
         return [float(value) if as_float else int(value) for value in distinct]
+    if not verbatim and set(column.levels) == {"True", "False"}:  # as Python writes booleans to a file
+        return [level == "True" for level in column.levels]
     rarest_first = cells.series.value_counts(ascending=True).index if verbatim else cells.values
     originals = {tidy(spell(value)): np.asarray(value).item() for value in rarest_first}
     labels = [originals[level] for level in column.levels]

@@ -37,7 +37,7 @@ def _adapt(function: Callable[..., float], classes: Sequence[Any], positive: int
             y, predicted = labels[y], predicted if positive is None else predicted[:, positive]
         elif classes:
             y, predicted = labels[y], labels[predicted.argmax(axis=1)]
-        if weight is None:
+        if weight is None or not np.ptp(weight):
             return float(function(y, predicted))
         if "sample_weight" not in parameters:
             raise ConfigError("The rows have weights, so your metric needs a parameter sample_weight.")

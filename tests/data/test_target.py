@@ -123,6 +123,13 @@ def test_a_target_that_cannot_be_learned_is_refused(values, options, message):
         Target.infer(values, **options)
 
 
+def test_true_and_false_in_a_file_are_booleans():
+    frame = pd.DataFrame({"x": 1, "y": ["True", "False", "False"]})
+    target = Target.infer(frame["y"], column=Schema.infer(frame)["y"])
+    assert (target.classes, target.encode(frame["y"]).tolist()) == ((False, True), [1, 0, 0])
+    assert Target.infer(frame["y"]).classes == ("False", "True")
+
+
 def test_a_log_metric_refuses_low_amounts():
     values = pd.Series([0.5, -2, 7], name="y")
     with pytest.raises(DataError, match="rmsle needs a target of at least 0, but 'y' is less on row 1"):
