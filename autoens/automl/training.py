@@ -23,7 +23,7 @@ from autoens.ensemble.crossfit import CrossFitter
 from autoens.events import Event, Listener, Note, SearchStarted
 from autoens.execution import EXECUTORS, Workers, count_workers
 from autoens.model import Model
-from autoens.search import Entry, Journal, Plan, Record, Search, Setting, Step
+from autoens.search import Context, Entry, Journal, Plan, Record, Search, Step
 
 # What the search leaves for deciding, estimating and saving.
 _RESERVE_SECONDS = 0.15
@@ -72,8 +72,8 @@ def train(
         if plan:
             record = plan.replay(settings, fitter, problem.metric, tell)
         else:
-            setting = Setting(deadline, reserve, tell, around.journal, around.resumed)
-            record = Search(settings, fitter, problem.metric, setting).run()
+            context = Context(deadline, reserve, tell, around.journal, around.resumed)
+            record = Search(settings, fitter, problem.metric, context).run()
         alternatives = others.result()
     with open_workers() as workers:  # afresh: a fit that overran may still hold one of the search's
         combined, offered = _combine(problem, record, settings, deadline, workers, tell, plan)

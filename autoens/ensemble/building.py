@@ -58,7 +58,7 @@ class _Builder:
         try:
             estimator = LEARNERS[kind].build(self.classify, params | nested, self.seed)
             estimator._validate_params()
-            wrapped = engineer(estimator, params.get("features"), params.get("target"), self.seed)
+            wrapped = engineer(estimator, params.get("features"), params.get("target"))
         except ValueError as error:
             raise ConfigError(_refusal(key, error)) from error
         if nested:

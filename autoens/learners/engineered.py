@@ -15,6 +15,7 @@ from autoens.learners.estimator import Classifier, Regressor, TableEstimator
 from autoens.learners.members import fit_member, is_boosted, predict_member, was_hurried
 
 _TARGETS = ("log", "sqrt", "log1p")
+_BY_RANK = ("l1", "regression_l1", "mae", "quantile")  # objectives that any rising transform keeps
 _SAMPLE_ROWS = 1000
 
 
@@ -78,7 +79,10 @@ class EngineeredRegressor(Regressor, Engineered):
         self.shift_ = 1.0 if self.target == "log1p" else 0.0 if y.min() > 0 else 0.1 * y.mean() or 1.0
         self.limits_, self.correction_ = (y.min() / 2, 2 * y.max()), 1.0
         super()._fit(self._transformed(train), held and self._transformed(held), deadline)
-        if self.target != "log1p":  # undoing the transform of a mean gives less than the mean
+        aims_at_mean = getattr(self.estimator, "objective", None) not in _BY_RANK
+        if (
+            aims_at_mean and self.target != "log1p"
+        ):  # undoing the transform of a mean gives less than the mean
             sample = train[:: len(train) // _SAMPLE_ROWS + 1]
             predicted = sample.truth.shares @ self._predict(sample.table)
             self.correction_ = sample.truth.shares @ sample.truth.y / predicted if predicted else 1.0
@@ -110,7 +114,7 @@ def make_features(estimator: Any, train: Examples, held: Examples) -> None:
             recipe.apply(held.table)
 
 
-def engineer(estimator: Any, features: Any, target: Any, seed: int = 0) -> Any:
+def engineer(estimator: Any, features: Any, target: Any) -> Any:
     """Classes have no transform, so `target` applies only to a regressor."""
     features = [features] if isinstance(features, str) else features or []
     for key, given, known in ("features", features, FEATURES), ("target", [target or "log"], _TARGETS):

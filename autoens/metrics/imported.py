@@ -16,7 +16,7 @@ def import_score(path: str, classes: Sequence[Any], positive: int | None) -> tup
     """The score, and whether higher is better: which is found by scoring right and wrong answers."""
     try:
         score = _adapt(pkgutil.resolve_name(path), classes, positive)
-        y = np.arange(4 * len(classes)) % len(classes) if classes else np.arange(1.0, 9.0)
+        y: Any = np.arange(4 * len(classes)) % len(classes) if classes else np.arange(1.0, 9.0)
         right = 0.9 * np.eye(len(classes))[y] + 0.1 / len(classes) if classes else y
         best, worse = score(y, right, None), score(y, np.roll(right, 1, axis=0), None)
     except Exception as error:  # the user's code may raise anything

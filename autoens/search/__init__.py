@@ -3,7 +3,7 @@
 from autoens.search.journal import Entry, Journal
 from autoens.search.plan import Plan, Step
 from autoens.search.record import Finalist, Record
-from autoens.search.scheduler import Search, Setting
+from autoens.search.scheduler import Context, Search
 from autoens.search.space import check_learners
 
-__all__ = ["Entry", "Finalist", "Journal", "Plan", "Record", "Search", "Setting", "Step", "check_learners"]
+__all__ = ["Context", "Entry", "Finalist", "Journal", "Plan", "Record", "Search", "Step", "check_learners"]

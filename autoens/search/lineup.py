@@ -29,7 +29,7 @@ def line_up(settings: Settings, data: Dataset, metric: Metric, listener: Listene
     unclaimed = openings(data.examples) if settings.search.portfolio else []
     if metric.params:  # the metric decides the loss, and a transformed target would aim elsewhere
         unclaimed = [opening for opening in unclaimed if "target" not in opening.params]
-    tuners = []
+    tuners: list[Tuner] = []
     for name, learner in settings.learners.items():
         starts = starting_points(learner)
         estimator = build(learner.kind, starts[0], data.truth.classify, seed=0)

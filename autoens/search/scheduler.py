@@ -45,7 +45,7 @@ class _Running:
 
 
 @dataclass(frozen=True)
-class Setting:
+class Context:
     """`reserve` says how many seconds before the deadline to stop, given the finalists so far."""
 
     deadline: Deadline
@@ -56,14 +56,14 @@ class Setting:
 
 
 class Search:
-    def __init__(self, settings: Settings, fitter: CrossFitter, metric: Metric, setting: Setting) -> None:
+    def __init__(self, settings: Settings, fitter: CrossFitter, metric: Metric, context: Context) -> None:
         data, workers = fitter.data, fitter.workers.count
-        self._settings, self._fitter, self._metric, self._setting = settings, fitter, metric, setting
-        self._deadline, self._listener = Deadline(within=setting.deadline), setting.listener
+        self._settings, self._fitter, self._metric, self._context = settings, fitter, metric, context
+        self._deadline, self._listener = Deadline(within=context.deadline), context.listener
         self._record, self._standing = Record(settings.search.keep), Standing(data, metric.loss)
-        self._tuners = line_up(settings, data, metric, setting.listener)
+        self._tuners = line_up(settings, data, metric, context.listener)
         self._baseline = baseline_tuner(settings, data, metric)
-        self._memory = MemoryGuard(settings.budget.memory, fitter, setting.listener)
+        self._memory = MemoryGuard(settings.budget.memory, fitter, context.listener)
         self._timed = settings.budget.seconds is not None
         # A candidate's first fold runs alone, so several must be under way to keep every worker busy.
         busy = max(workers // 2 + 1, math.ceil(workers / len(data.folds)))
@@ -72,8 +72,8 @@ class Search:
         self._purse = Purse(self._deadline, self._seconds_left, work, workers, len(data.folds))
         purse = self._purse if self._timed else None
         self._turns = Turns(self._tuners, self._record, purse, len(data.folds[0].train))
-        self._resumed = {entry.candidate.name: entry for entry in setting.resumed}
-        self._started = time.monotonic() - max((entry.finished for entry in setting.resumed), default=0.0)
+        self._resumed = {entry.candidate.name: entry for entry in context.resumed}
+        self._started = time.monotonic() - max((entry.finished for entry in context.resumed), default=0.0)
         self._running: list[_Running] = []
         self._since_gain = 0
 
@@ -127,8 +127,8 @@ class Search:
     def _journal(self, entry: Entry, limits: Limits) -> None:
         """A fit that Ctrl-C or a lack of memory cut short is better made again."""
         spoilt = limits.deadline.cancelled and (entry.result.cut_short or entry.result.status == "failed")
-        if self._setting.journal and entry.result.status != "timed out" and not spoilt:
-            self._setting.journal.write(entry)
+        if self._context.journal and entry.result.status != "timed out" and not spoilt:
+            self._context.journal.write(entry)
 
     def _next_tuner(self) -> Tuner | None:
         if self._needs_a_model and self._trials_left > 0 and (untried := self._turns.first_untried()):
@@ -208,7 +208,7 @@ class Search:
             )
         wanted_more = self._trials_left > 0 and any(tuner.has_more for tuner in self._tuners)
         starved = len(finalists) == 1 and (wanted_more or finalists[0].trial.detail)
-        if starved and self._timed and not self._setting.deadline.cancelled:
+        if starved and self._timed and not self._context.deadline.cancelled:
             self._listener(Note("The budget was too short for a real search. Raise budget.seconds."))
 
     @property
@@ -230,4 +230,4 @@ class Search:
         return self._settings.budget.trials is None and self._since_gain >= self._settings.search.patience
 
     def _seconds_left(self) -> float:
-        return self._deadline.remaining() - self._setting.reserve(self._record)
+        return self._deadline.remaining() - self._context.reserve(self._record)

@@ -1,7 +1,7 @@
 """A table with further columns, of the kinds that a learner names in `features`."""
 
 import zlib
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
@@ -18,7 +18,7 @@ from autoens.features.table import Examples, Table
 from autoens.storing import Stored
 
 # Each gives a maker and its columns for the training rows, or None where the table has no use for it.
-_MAKERS = {
+_MAKERS: dict[str, Callable[[Lesson], Any]] = {
     "words": WordScores.fit,
     "target": partial(CodeMeans.fit, longest=1),
     "pairs": partial(CodeMeans.fit, longest=3),
