@@ -13,11 +13,11 @@ from autoens.events import Listener, Note
 from autoens.learners import LEARNERS
 from autoens.metrics import Metric
 from autoens.search.judging import BASELINE
-from autoens.search.portfolio import Opening, openings
+from autoens.search.portfolio import Opening, openings, portfolio_kinds
 from autoens.search.space import confine, moved_starts, starting_points
 from autoens.search.tuner import Tuner, create_study
 
-_AFTER_THE_PORTFOLIO = 1000
+_LATER = 1000  # a rank after the whole portfolio
 
 
 def seed_of(name: str, settings: Settings) -> int:
@@ -39,9 +39,8 @@ def line_up(settings: Settings, data: Dataset, metric: Metric, listener: Listene
             listener(Note(f"{name} starts within its search space for {', '.join(names)}."))
         claimed = [each for each in unclaimed if learner.portfolio and each.kind == learner.kind]
         unclaimed = [each for each in unclaimed if each not in claimed]
-        # Others' code may crash or hang, so ours gives the run its first model.
-        rank = _AFTER_THE_PORTFOLIO * (1 + estimator.isolated) + len(tuners)
-        own = [Opening(start, rank + _AFTER_THE_PORTFOLIO * 2 * at) for at, start in enumerate(starts)]
+        rank = _rank(learner, estimator.isolated) + len(tuners) / len(settings.learners)
+        own = [Opening(start, rank + _LATER * at) for at, start in enumerate(starts)]
         chosen = [replace(each, params=starts[0] | each.params) for each in claimed] or own
         adapt = partial(_adapt, learner, metric, _raw_features(data), not estimator.isolated)
         tuners.append(
@@ -50,6 +49,15 @@ def line_up(settings: Settings, data: Dataset, metric: Metric, listener: Listene
     if not tuners:
         raise ConfigError("Every learner holds training rows, and search.hold_rows=false leaves those out.")
     return tuners
+
+
+def _rank(learner: LearnerSettings, isolated: bool) -> float:
+    """A learner that the portfolio knows nothing of comes early, as the user asked for it.
+
+    Others' code may crash or hang, so ours gives the run its first model.
+    """
+    passed_over = learner.portfolio and learner.kind in portfolio_kinds()
+    return _LATER if passed_over else 0.5 + isolated
 
 
 def baseline_tuner(settings: Settings, data: Dataset, metric: Metric) -> Tuner | None:

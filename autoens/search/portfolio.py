@@ -22,7 +22,7 @@ class Opening:
     """A setting to try before any is proposed."""
 
     params: Params
-    rank: float  # among those of all learners
+    rank: float  # among those of all learners; the portfolio's leave gaps for the user's
     cost: float = 1.0  # of a fit, beside others of its kind at the same learning rate
     kind: str = ""  # named only by the portfolio
 
@@ -42,7 +42,13 @@ def openings(examples: Examples) -> list[Opening]:
     order = next(each["order"] for each in portfolio["orders"] if has.issuperset(each["needs"]))
     entries = [dict(portfolio["candidates"][name]) for name in order]
     suited = [entry for entry in entries if has.issuperset(entry.pop("needs", ()))]
-    return [Opening(entry, rank, entry.pop("cost"), entry.pop("kind")) for rank, entry in enumerate(suited)]
+    return [
+        Opening(entry, 3 * rank, entry.pop("cost"), entry.pop("kind")) for rank, entry in enumerate(suited)
+    ]
+
+
+def portfolio_kinds() -> set[str]:
+    return {entry["kind"] for entry in _read()["candidates"].values()}
 
 
 @cache
