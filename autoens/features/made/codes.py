@@ -15,6 +15,9 @@ from autoens.storing import Stored
 
 Key = tuple[int, ...]  # columns
 
+# Low bits that are zero cost nothing on disk. With 44 bits, one look-up in 100 million finds a wrong entry.
+_HASH_BITS = ~np.uint64(2**20 - 1)
+_ENTRY_BITS = ~np.uint32(2**12 - 1)
 _PRIOR_ROWS = 4.0  # that every mean starts from
 _FEW_LEVELS = 8  # which a learner tells apart unaided
 _MANY_LEVELS = 40  # above which a category gives way to its means, as trees would overfit it
@@ -50,8 +53,9 @@ class CodeMeans(Stored):
         factorized = [pd.factorize(row) for row in _hash_keys(matrix.values, keys)]
         columns, entries = zip(*(means.of(levels, len(seen)) for levels, seen in factorized), strict=True)
         hashes = np.concatenate([seen for _, seen in factorized])
-        order, unseen = np.argsort(hashes), np.append(means.prior, 0)
+        order, unseen = np.argsort(hashes), np.zeros(outputs.shape[1] + 1)
         table = np.vstack([np.concatenate(entries)[order], unseen], dtype=np.float32)
+        table.view(np.uint32)[:] &= _ENTRY_BITS
         return cls(keys, hashes[order], table, replaces), np.hstack(columns, dtype=np.float32)
 
     def transform(self, table: Table) -> np.ndarray:
@@ -65,7 +69,7 @@ def _hash_keys(values: np.ndarray, keys: np.ndarray) -> np.ndarray:
     for part in keys.T:
         cells = values.T[part].astype(np.float64) + 0.0  # which makes the two zeros one
         hashes = mix(hashes, np.where(np.isnan(cells), np.inf, cells).view(np.uint64))
-    return hashes
+    return hashes & _HASH_BITS
 
 
 class _Means:
@@ -84,7 +88,6 @@ class _Means:
         self._weight = truth.shares * len(truth)
         centred = outputs - truth.shares @ outputs
         self._weighted = (centred / (centred.std(axis=0) + 1e-300)).T * self._weight
-        self.prior = np.zeros(outputs.shape[1])
 
     def of(self, levels: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
         """Means and then the count: for each row from its inner fold, and for each level from all rows."""

@@ -36,7 +36,8 @@ class WordScores(Stored):
         fitted, scores = bags.scores(coefficients).reshape(roots.shape), np.full(outputs.shape, np.nan)
         for index, fold in enumerate(folds):
             scores[fold.valid] = fitted[fold.valid, index]
-        return cls(vocabulary, coefficients.reshape(-1, *roots.shape[1:]).mean(axis=1)), scores
+        mean = coefficients.reshape(-1, *roots.shape[1:]).mean(axis=1)
+        return cls(vocabulary, mean.astype(np.float16).astype(np.float32)), scores  # which packs to half
 
     def transform(self, table: Table) -> np.ndarray:
         return table.view(self.vocabulary).scores(self.coefficients)
