@@ -88,7 +88,7 @@ def test_a_pipeline_gets_the_user_s_own_rows():
 
 @pytest.mark.filterwarnings("ignore")
 def test_scikit_learn_s_checks_with_its_own_members():
-    results = check_estimator(BaggingRegressor(Ridge(), 2, max_features=0.9), on_fail=None)
+    results = check_estimator(BaggingRegressor(Ridge(), 2, random_state=0), on_fail=None)
     failed = {each["check_name"]: each["exception"] for each in results if each["status"] == "failed"}
     assert not {name: cause for name, cause in failed.items() if "weight_equivalence" not in name}
 

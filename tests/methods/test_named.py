@@ -1,5 +1,7 @@
 """Voting and stacking."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -187,3 +189,9 @@ def test_a_member_is_refused_its_own_training_rows(member):
         stack.fit(X[200:], y[200:] + 5)
     with pytest.raises(ConfigError, match="not fitted"):
         stack.set_params(old=member).fit(X, y)
+
+
+def test_the_example_in_the_docs():
+    page, names = (Path(__file__).parents[2] / "docs/estimators.md").read_text(encoding="utf-8"), {}
+    exec(page.split("```python")[1].split("```")[0], names)
+    assert names["accuracy"] > 0.9

@@ -145,7 +145,7 @@ class TreeEstimator(Stored, BaseEstimator):
         return parameters | self._fitted_state() if self.__sklearn_is_fitted__() else parameters
 
     def _fitted_state(self) -> State:
-        state = {"trees": self.trees_.to_state(), "binner": self.binner_.to_state()}
+        state: State = {"trees": self.trees_.to_state(), "binner": self.binner_.to_state()}
         state["features"] = self.features_.to_state()
         state["sketch"] = self.sketch_ and self.sketch_.to_state()
         if hasattr(self, "classes_"):

@@ -1,6 +1,6 @@
 """AdaBoost: SAMME (Zhu et al., 2009) for classes, and R2 (Drucker, 1997) for amounts."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY, dataclass
 from itertools import accumulate
 from typing import Any, ClassVar
@@ -27,7 +27,11 @@ from autoens.learners.registry import register
 
 _LEAST_SHARE = np.finfo(np.float64).eps  # a row's weight never underflows
 _CALIBRATION_ROWS = 2000
-_LOSSES = {"linear": np.asarray, "square": np.square, "exponential": lambda errors: -np.expm1(-errors)}
+_LOSSES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "linear": np.asarray,
+    "square": np.square,
+    "exponential": lambda errors: -np.expm1(-errors),
+}
 
 
 @dataclass(repr=False, eq=False)

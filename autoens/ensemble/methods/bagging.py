@@ -130,7 +130,9 @@ class _Bagging(Copies):
     def _count_columns(self, table: Table) -> int:
         """A list of texts, say, is one column."""
         row = table[:1]
-        shape = getattr(row.matrix.values if self._reads_numbers else row.source, "shape", ())
+        shape: tuple[int, ...] = getattr(
+            row.matrix.values if self._reads_numbers else row.source, "shape", ()
+        )
         return shape[1] if len(shape) > 1 else 1
 
     def _score_out_of_bag(self, bags: list[_Bagged], truth: Truth) -> None:

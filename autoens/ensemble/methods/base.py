@@ -30,7 +30,10 @@ class Ensemble(TableEstimator):
     n_jobs: int | None
     _coded_labels: np.ndarray | None = None  # inside another ensemble, the label that each code stands for
 
-    _parameter_constraints: ClassVar = {"random_state": ["random_state"], "n_jobs": [Integral, None]}
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        "random_state": ["random_state"],
+        "n_jobs": [Integral, None],
+    }
 
     @property
     def _templates(self) -> list[Any]:
@@ -130,7 +133,7 @@ class Ensemble(TableEstimator):
             X = X[list(names)] if set(names) <= set(X.columns) else X
         if self.features_ is None and not isinstance(X, Table):
             X = _indexable(X)
-            if len(shape := getattr(X, "shape", ())) == 2 and shape[1] != vars(self).get("n_features_in_"):
+            if getattr(X, "ndim", 0) == 2 and X.shape[1] != vars(self).get("n_features_in_"):
                 validate_data(self, X, skip_check_array=True, reset=False)
         return super()._table(X)
 

@@ -10,6 +10,7 @@ from autoens.booster.threads import in_parallel
 from autoens.data.matrix import Matrix
 from autoens.ensemble.methods.prefit import Prefit
 from autoens.ensemble.methods.voters import ask, widened
+from autoens.ensemble.methods.votes import mean
 from autoens.features import Table
 from autoens.learners.members import is_ours
 from autoens.storing import Stored
@@ -24,7 +25,9 @@ class Layer(Stored):
         return in_parallel(lambda member: evidence(member, table, self.n_classes), self.members, n_threads)
 
     def mean(self, table: Table) -> np.ndarray:
-        return sum(ask(member, table, self.n_classes) for member in self.members) / len(self.members)
+        return mean(
+            (ask(member, table, self.n_classes) for member in self.members), np.ones(len(self.members))
+        )
 
 
 def evidence(member: Any, table: Table, n_classes: int) -> np.ndarray:

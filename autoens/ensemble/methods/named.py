@@ -73,7 +73,7 @@ class Named(TransformerMixin, Ensemble):
         return [[("linear", default_linear(classify)), ("forest", forest()), ("booster", boosted())]]
 
     def _replace_member(self, name: str, member: Any) -> None:
-        self.estimators = swapped(self.estimators, name, member)
+        self.estimators = self.estimators and swapped(self.estimators, name, member)
 
     @property
     def _templates(self) -> list[Any]:
@@ -195,8 +195,8 @@ def kept(pairs: Iterable[tuple[str, Any]]) -> list[tuple[str, Any]]:
     return [(name, member) for name, member in pairs if not (isinstance(member, str) and member == "drop")]
 
 
-def swapped(pairs: Pairs | None, name: str, member: Any) -> Pairs | None:
-    return pairs and [(own, member if own == name else old) for own, old in pairs]
+def swapped(pairs: Pairs, name: str, member: Any) -> Pairs:
+    return [(own, member if own == name else old) for own, old in pairs]
 
 
 def default_linear(classify: bool) -> Any:

@@ -13,7 +13,7 @@ from autoens.booster.threads import in_parallel
 from autoens.deadline import Deadline
 from autoens.ensemble.methods.base import reads_numbers
 from autoens.ensemble.methods.voters import ask, fit_voter, reweighted, seeded
-from autoens.ensemble.methods.votes import RULES, majority
+from autoens.ensemble.methods.votes import RULES, majority, mean, median
 from autoens.features import Examples, Table
 from autoens.learners.members import takes_weights
 from autoens.storing import Stored
@@ -50,7 +50,8 @@ class Panel(Stored):
         return map(predict, seats) if n_threads == 1 else iter(in_parallel(predict, seats, n_threads))
 
     def vote(self, table: Table, n_threads: int = 1) -> np.ndarray:
-        return RULES[self.rule](self.each(table, n_threads), self.weights)
+        join = median if self.rule == "median" else mean  # hard voters have already given ballots
+        return join(self.each(table, n_threads), self.weights)
 
 
 @dataclass(frozen=True, eq=False)

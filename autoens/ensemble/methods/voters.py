@@ -10,7 +10,7 @@ from sklearn.base import clone
 from autoens.deadline import Deadline
 from autoens.ensemble.methods.base import Ensemble
 from autoens.ensemble.methods.prefit import Prefit
-from autoens.ensemble.methods.votes import one_hot
+from autoens.ensemble.methods.votes import ballots, one_hot
 from autoens.features import Examples, Table
 from autoens.learners.members import fit_member, is_ours, predict_member
 from autoens.storing import Stored
@@ -77,7 +77,7 @@ def reweighted(examples: Examples, weight: np.ndarray | None) -> Examples:
 def ask(member: Any, table: Table, n_classes: int, hard: bool = False) -> np.ndarray:
     """Amounts, or a probability for each of the ensemble's classes: 0 for one that its sample lacked.
 
-    Another library's classifier gives its `predict` as a certainty, if the vote is `hard` or it has no more.
+    If the vote is `hard`, or it has no probabilities, a classifier gives its class as a certainty.
     """
     if isinstance(member, Unanimous):
         return one_hot(np.full(len(table), member.code), n_classes)
@@ -88,7 +88,8 @@ def ask(member: Any, table: Table, n_classes: int, hard: bool = False) -> np.nda
         return np.asarray(predict_member(member, table), np.float64).reshape(len(table))
     if not is_ours(member) and (hard or not hasattr(member, "predict_proba")):
         return one_hot(np.asarray(member.predict(table.source), np.intp).reshape(len(table)), n_classes)
-    return widened(predict_member(member, table), member.classes_, n_classes)
+    probabilities = widened(predict_member(member, table), member.classes_, n_classes)
+    return ballots(probabilities) if hard else probabilities
 
 
 def _among_our_classes(probabilities: np.ndarray, codes: np.ndarray, n_classes: int) -> np.ndarray:
@@ -98,6 +99,8 @@ def _among_our_classes(probabilities: np.ndarray, codes: np.ndarray, n_classes: 
 
 
 def widened(columns: np.ndarray, codes: np.ndarray, n_classes: int) -> np.ndarray:
+    if len(codes) == n_classes:
+        return np.asarray(columns, np.float64)
     wide = np.zeros((len(columns), n_classes))
     wide[:, np.asarray(codes, np.intp)] = columns
     return wide
