@@ -18,11 +18,16 @@ from autoens import AutoEnsembleClassifier, AutoEnsembleRegressor
 from autoens.automl.problem import problem_from_arrays
 from autoens.automl.training import train
 from autoens.config.parse import compose
+from autoens.data.folds import Fold
+from autoens.data.matrix import Matrix
+from autoens.data.truth import Truth
 from autoens.deadline import Deadline
 from autoens.ensemble.building import build
+from autoens.ensemble.dataset import Dataset
 from autoens.errors import AutoensError
+from autoens.features import Table
 from autoens.learners import LEARNERS
-from autoens.search.allowance import Purse
+from autoens.search.allowance import Allowance, Purse
 from autoens.search.portfolio import PORTFOLIO_FILE
 
 DEFAULTS = set(compose().learners)
@@ -78,6 +83,26 @@ def test_a_learning_rate_is_raised_to_converge_in_the_time_granted():
     assert granted(10_000, pace=0.1)[0] == granted(30, pace=None)[0] == 0.01
     rate, fold_seconds = granted(30, pace=0.1)
     assert 0.6 * fold_seconds < 0.1 / rate < fold_seconds
+
+
+def test_a_table_too_large_for_the_time_is_sampled_with_every_class():
+    purse = Purse(Deadline(), lambda: 10, 20, workers=2, folds=1)
+    allowance = Allowance(purse.limits(work=4), {}, 4)
+    assert purse.most_rows("mlp", allowance, 100_000, 20) is None
+    assert (
+        50_000
+        < purse.most_rows("mlp", allowance, 10**7, 20)
+        < purse.most_rows("booster", allowance, 10**7, 20)
+    )
+    y = (np.arange(1000) == 700).astype(int)
+    data = Dataset(
+        Table(Matrix(y[:, None] * 1.0, np.zeros(1, bool))),
+        Truth(y),
+        [Fold(np.arange(900), np.arange(900, 1000))],
+    )
+    sample = data.sample(0, 20)
+    assert 20 <= len(sample) <= 22 and sample.truth.y.sum() == 1
+    assert (sample.table.matrix.values[:, 0] == sample.truth.y).all()
 
 
 def test_every_entry_of_the_portfolio_can_be_built():

@@ -132,7 +132,8 @@ class CrossFitter:
             waves = 1 if limits.fewer_folds and index == 0 else waves
             return min(limits.fold_seconds, _FITTING_PART * limits.deadline.remaining() / waves)
 
-        started, (train, valid) = time.perf_counter(), self.data.split(index)
+        started = time.perf_counter()
+        train, valid = self.data.sample(index, candidate.most_rows), self.data.split(index)[1]
         seed = int(np.random.SeedSequence([candidate.seed, index]).generate_state(1)[0] >> 1)
         estimator = build(candidate.kind, candidate.params, train.truth.classify, seed)
         replay = None if limits.replay is None else limits.replay[index]

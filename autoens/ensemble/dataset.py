@@ -28,6 +28,19 @@ class Dataset:
         fold = self.folds[index]
         return self.table.once(fold, lambda: (self.examples[fold.train], self.examples[fold.valid]))
 
+    def sample(self, index: int, count: int | None) -> Examples:
+        """About `count` of a fold's training rows, with every class, as a table that makes its own views."""
+        train = self.split(index)[0]
+        if count is None or count >= len(train):
+            return train
+
+        def draw() -> Examples:
+            drawn = np.random.default_rng(index).choice(len(train), count, replace=False)
+            part = train[np.union1d(drawn, np.unique(train.truth.strata, return_index=True)[1])]
+            return Examples(part.table.detached(), part.truth)
+
+        return train.table.once(count, draw)
+
     def forget_features(self) -> None:
         """Free what was made for each fold. It is made again, alike, when a candidate needs it."""
         for fold in self.folds:

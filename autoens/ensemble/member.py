@@ -17,6 +17,7 @@ class Candidate(Stored):
     kind: str
     params: dict[str, Any]  # JSON values; those of a nested learner have dotted names
     seed: int
+    most_rows: int | None = None  # that a fold trains on, where the table is too large for the time
 
 
 @dataclass(frozen=True, eq=False)

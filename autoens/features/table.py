@@ -90,11 +90,15 @@ class Table:
     def forget(self, key: Any) -> None:
         self._made.pop(key, None)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Another process gets these rows alone, and makes its own views."""
+    def detached(self) -> "Table":
+        """These rows alone, so that making a view does not cost what the whole table's would."""
         whole = self if self._whole is None else self._whole
         matrix = None if whole._matrix is None else self.matrix
-        return Table, (matrix, None if whole._source is None else self.source, self.structure)
+        return Table(matrix, None if whole._source is None else self.source, self.structure)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        alone = self.detached()
+        return Table, (alone._matrix, alone._source, alone.structure)
 
 
 def _fit(kind: Any, matrix: Matrix) -> Any:

@@ -18,6 +18,12 @@ _LARGEST_SHARE = 0.45  # of the work that is left, for a booster that needs more
 _DECENT_RATE = 0.12
 USUAL_WEIGHT = 0.2  # in the ensemble; assumed until learners have been compared
 _FIRST_SHARE = 0.08  # of all work, for a first model that only has to be usable and to show the pace
+# What it costs to prepare a table for a learner.
+_SECONDS_A_CELL, _LIGHT_SECONDS_A_CELL, _CELLS_A_ROW = 1.5e-7, 3e-8, 20
+_BINNING = {"booster", "lightgbm", "xgboost", "forest", "extra_trees", "tree"}
+_DEAR_FEATURES = {"pairs", "crosses", "ratios"}
+_UNNOTICED_SHARE = 0.06
+_FEWEST_SAMPLED = 50_000
 _HEADROOM = 1.3  # between the predicted time of a fit and its allowance
 
 
@@ -64,6 +70,18 @@ class Purse:
     def grant_baseline(self, proposal: Proposal, share: float) -> Allowance:
         work = share * self.total_work
         return Allowance(replace(self.limits(work), fewer_folds=True), proposal.params, work)
+
+    def most_rows(self, kind: str, allowance: Allowance, rows: int, columns: int) -> int | None:
+        """Making features and views cannot be hurried, so on a large table it is done for a sample.
+
+        Sizes halve, so that candidates can share a sample.
+        """
+        light = kind in _BINNING and not _DEAR_FEATURES.intersection(allowance.params.get("features") or ())
+        seconds = rows * (columns + _CELLS_A_ROW) * (_LIGHT_SECONDS_A_CELL if light else _SECONDS_A_CELL)
+        affordable = max(allowance.limits.fold_seconds / 2, _UNNOTICED_SHARE * self.total_work)
+        if seconds <= affordable or rows <= _FEWEST_SAMPLED:
+            return None
+        return max(rows >> math.ceil(math.log2(seconds / affordable)), _FEWEST_SAMPLED)
 
     def is_dear(self, tuner: Tuner) -> bool:
         """Whether a booster's next fit may be unable to converge in a usual part of the work."""

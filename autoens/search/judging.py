@@ -27,6 +27,8 @@ def judge(entry: Entry, record: Record, data: Dataset, metric: Metric) -> TrialF
         truth = data.validated_truth[: len(result.predictions)]
         fitted, folds = len(result.readings), len(data.folds)
         remarks = {"stopped by the clock": result.cut_short, f"{fitted} of {folds} folds": fitted < folds}
+        if candidate.most_rows:
+            remarks[f"trained on {candidate.most_rows:,} rows"] = True
         score = metric.score(truth.y, result.predictions, truth.weight)
         trial = replace(
             trial, score=score, detail=", ".join(text for text, holds in remarks.items() if holds)

@@ -71,7 +71,8 @@ class Search:
         work = max(self._seconds_left(), FIRST_MODEL_SECONDS) * workers
         self._purse = Purse(self._deadline, self._seconds_left, work, workers, len(data.folds))
         purse = self._purse if self._timed else None
-        self._turns = Turns(self._tuners, self._record, purse, len(data.folds[0].train))
+        self._shape = len(data.folds[-1].train), data.table[:1].matrix.values.shape[1]
+        self._turns = Turns(self._tuners, self._record, purse, self._shape[0])
         self._resumed = {entry.candidate.name: entry for entry in context.resumed}
         self._started = time.monotonic() - max((entry.finished for entry in context.resumed), default=0.0)
         self._running: list[_Running] = []
@@ -106,8 +107,9 @@ class Search:
             if proposal := tuner.ask():
                 allowance = self._allowance(tuner, proposal)
                 name = tuner.name if tuner is self._baseline else f"{tuner.name}_{proposal.number}"
-                seed = seed_of(name, self._settings)
-                candidate = Candidate(name, tuner.learner.kind, allowance.params, seed)
+                kind, seed = tuner.learner.kind, seed_of(name, self._settings)
+                most_rows = self._purse.most_rows(kind, allowance, *self._shape)
+                candidate = Candidate(name, kind, allowance.params, seed, most_rows)
                 future = drivers.submit(self._fit, tuner, proposal, candidate, allowance.limits)
                 self._running.append(_Running(tuner, proposal, candidate, allowance, future))
         return bool(self._running)
