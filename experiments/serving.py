@@ -2,10 +2,10 @@
 
     python experiments/serving.py DATA_FOLDER RUNS [TABLE ...] --peers PREDICTORS --python AUTOGLUON_PYTHON
 
-The data folder is as for `accuracy.py`. `RUNS/TABLE/model` is a model, and `PREDICTORS/TABLE` a saved
+The data folder and the runs are as `accuracy/run.py` takes and leaves them. `PREDICTORS/TABLE` is a saved
 `TabularPredictor`, which is only read. AutoGluon needs an environment of its own, so this file runs again
 under `--python` to measure it, table by table in turn with autoens. Both have every core.
-`--collapsed` names runs made with `collapse=true`, whose models then give the batch time.
+For the batch time, each member is first refitted on all rows, as under `collapse=true`.
 """
 
 import argparse
@@ -17,6 +17,7 @@ import tempfile
 import time
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -55,20 +56,18 @@ def read_test(folder: Path, table: dict) -> tuple[pd.DataFrame, pd.Series]:
     return X, X.pop(table["target"])
 
 
-def answer_for_autogluon(data: Path, predictors: Path) -> None:
+def answer_for_autogluon(data: Path, predictors: Path, clones: Path) -> None:
     """Reads a table's entry in the manifest from each line, and prints its figures on one."""
     for table in map(json.loads, sys.stdin):
         from autogluon.tabular import TabularPredictor
 
-        X, _ = read_test(data, table)
-        with tempfile.TemporaryDirectory() as scratch:
-            clone = Path(scratch, "clone")
-            original = TabularPredictor.load(str(predictors / table["name"]), verbosity=0)
-            original.clone_for_deployment(str(clone))
-            model = TabularPredictor.load(str(clone))
-            model.persist(max_memory=None)
-            predict = model.predict if table["task"] == "regression" else model.predict_proba
-            figures = {"batch_ms": batch_ms(predict, X), "row_ms": row_ms(predict, X), "MB": megabytes(clone)}
+        (X, _), clone = read_test(data, table), clones / table["name"]
+        if not clone.exists():
+            TabularPredictor.load(str(predictors / table["name"])).clone_for_deployment(str(clone))
+        model = TabularPredictor.load(str(clone), verbosity=0)
+        model.persist(max_memory=None)
+        predict = model.predict if table["task"] == "regression" else model.predict_proba
+        figures = {"batch_ms": batch_ms(predict, X), "row_ms": row_ms(predict, X), "MB": megabytes(clone)}
         print("\nfigures", json.dumps(figures), flush=True)
 
 
@@ -84,13 +83,31 @@ def process_seconds(*arguments: object, cwd: str) -> float:
     return time.perf_counter() - started
 
 
-def measure_autoens(data: Path, runs: Path, collapsed: Path, table: dict) -> dict:
+def collapsed(model: object, run: Path) -> object:
+    """The step that ends a run with `collapse=true`, without the search that leads up to it."""
+    from autoens.automl.problem import problem_from_files
+    from autoens.cli.job import read_plan
+    from autoens.config.parse import compose
+    from autoens.ensemble.crossfit import CrossFitter, Limits
+    from autoens.ensemble.refit import refit
+    from autoens.execution import count_workers
+    from autoens.execution.threads import open_threads
+    from autoens.model.slimming import slimmed
+
+    problem = problem_from_files(compose(read_plan(run, "runs")["overrides"]), lambda event: None)
+    with open_threads(count_workers(-1)) as workers:
+        fitter = CrossFitter(problem.data, problem.metric.loss, workers)
+        refits = workers.pool.map(lambda member: refit(member, fitter, Limits()), model.members)
+        return replace(model, members=tuple(slimmed(each.member) for each in refits))
+
+
+def measure_autoens(data: Path, runs: Path, table: dict) -> dict:
     from autoens import load
 
     (X, y), folder = read_test(data, table), (runs / table["name"] / "model").absolute()
     model, method = load(folder), "predict" if table["task"] == "regression" else "predict_proba"
     figures = {
-        "batch_ms": batch_ms(getattr(load(collapsed / table["name"] / "model"), method), X),
+        "batch_ms": batch_ms(getattr(collapsed(model, folder.parent), method), X),
         "row_ms": row_ms(getattr(model, method), X),
         "MB": megabytes(folder),
     }
@@ -128,14 +145,15 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("runs", type=Path)
     parser.add_argument("tables", nargs="*", help="default: all that have a run")
-    parser.add_argument("--collapsed", type=Path, help="default: RUNS")
     parser.add_argument("--peers", type=Path)
+    parser.add_argument("--clones", type=Path, help="keeps the predictors' clones for the next time")
     parser.add_argument("--python", default=sys.executable, help="one that has AutoGluon")
     parser.add_argument("--as-peer", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_intermixed_args()
     warnings.simplefilter("ignore")
     if arguments.as_peer:
-        answer_for_autogluon(arguments.folder, arguments.peers)
+        with tempfile.TemporaryDirectory() as scratch:
+            answer_for_autogluon(arguments.folder, arguments.peers, arguments.clones or Path(scratch))
         return
 
     manifest = {each["name"]: each for each in json.loads((arguments.folder / "manifest.json").read_text())}
@@ -145,8 +163,7 @@ def main() -> None:
         for name in names:
             compared = arguments.peers and (arguments.peers / name).is_dir()
             rows[name] = ask_autogluon(peer, manifest[name]) if compared else {}
-            collapsed = arguments.collapsed or arguments.runs
-            rows[name] |= measure_autoens(arguments.folder, arguments.runs, collapsed, manifest[name])
+            rows[name] |= measure_autoens(arguments.folder, arguments.runs, manifest[name])
     results = pd.DataFrame.from_dict(rows, orient="index")
     print(results.to_string(float_format="{:.4g}".format, na_rep=""))
     print_bars(results)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from autoens import AutoEnsembleClassifier, AutoEnsembleRegressor, load, save
+from autoens.booster import BoosterRegressor, RandomForestRegressor
 from autoens.errors import AutoensError, ModelError
 from autoens.model.squeezing import expand, squeeze
 
@@ -81,9 +82,10 @@ def test_a_model_never_overwrites_and_never_leaves_half(original, folder, monkey
     assert list(folder.parent.iterdir()) == [folder]
 
 
-def test_a_newer_format_and_a_wrong_folder_are_named(folder):
-    edit(folder, lambda state: state.update(format=99))
-    with pytest.raises(ModelError, match=r"format 99.*Upgrade"):
+@pytest.mark.parametrize(("version", "remedy"), [(1, "Train it again"), (99, "Upgrade")])
+def test_another_format_and_a_wrong_folder_are_named(folder, version, remedy):
+    edit(folder, lambda state: state.update(format=version))
+    with pytest.raises(ModelError, match=f"format {version},.*{remedy}"):
         load(folder)
     folder.rename(folder.with_name("model"))
     with pytest.raises(ModelError, match=r"not a model folder.*Did you mean"):
@@ -134,6 +136,31 @@ def test_the_manifest_begins_with_a_summary(original, folder):
     assert summary["estimate"] == original[0].scores_.estimate.value
     assert {each["name"]: each["weight"] for each in summary["members"]} == original[0].model_.weights
     assert [each["kind"] for each in summary["members"] if each["holds_rows"]] == ["knn"]
+
+
+def test_rows_that_only_a_layer_holds_are_declared(make_table):
+    layered = ["learners=booster", "baseline=null", "ensemble=stack", "ensemble.layers=[[knn]]"]
+    fitted = AutoEnsembleRegressor(None, trials=1, overrides=layered).fit(*make_table("regression"))
+    summary = fitted.model_.summary()
+    assert "holds training rows" in " ".join(fitted.notes_)
+    assert summary["holds_rows"] and not any(member["holds_rows"] for member in summary["members"])
+    assert [(each["kind"], each["holds_rows"]) for (each,) in summary["layers"]] == [("knn", True)]
+
+
+@pytest.mark.parametrize("make", [BoosterRegressor, RandomForestRegressor])
+@pytest.mark.parametrize(("unit", "offset"), [(1, 0), (1e-9, 0), (1, 1e9)])
+def test_slimmed_trees_predict_alike_in_far_fewer_bytes(make, unit, offset, tmp_path):
+    X = np.random.default_rng(0).normal(size=(1000, 3))
+    y = offset + unit * np.exp(X.sum(axis=1))
+    save(full := make(n_estimators=30, random_state=0).fit(X, y), tmp_path / "full")
+    save(full.slimmed(), tmp_path / "slim")
+    slim = load(tmp_path / "slim")
+    assert np.abs(slim.predict(X) - full.predict(X)).max() < 1e-4 * y.std()
+    sizes = [(tmp_path / name / "arrays.npz").stat().st_size for name in ("slim", "full")]
+    assert sizes[0] < 0.8 * sizes[1] and full.feature_importances_.sum() > 0
+    for explanation in (lambda: slim.feature_importances_, lambda: slim.predict(X, pred_contrib=True)):
+        with pytest.raises(AttributeError, match="only to predict"):
+            explanation()
 
 
 @pytest.mark.parametrize("dtype", ["<f8", ">f4", "<i4", "|u1", "|b1", "<U3"])

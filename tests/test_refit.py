@@ -11,6 +11,7 @@ import yaml
 
 from autoens import AutoEnsembleRegressor, load, save
 from autoens.cli.main import main
+from autoens.model.calibration import Calibration
 
 QUIET = ["tracking=none", "baseline=null", "budget.seconds=null", "budget.trials=4"]
 
@@ -48,6 +49,55 @@ def test_a_refit_repeats_the_recipe_and_learns_from_the_new_rows(first, make_tab
     )
     config = yaml.safe_load((tmp_path / "config.yaml").read_text())
     assert (config["seed"], config["validation"]["folds"], config["metric"]) == (7, 3, "f1")
+
+
+def test_a_typed_key_replaces_the_recipes_even_at_its_default(first, make_table, tmp_path, capsys):
+    model = load(first)
+    decision = model.recipe["decision"] | {"threshold": 0.055}
+    save(replace(model, recipe=model.recipe | {"collapse": True, "decision": decision}), tmp_path / "old")
+    X, y = make_table(seed=1)
+    data = write([X.assign(row=range(300)), y], tmp_path / "newer.csv")
+    arguments = ["command=refit", f"model={tmp_path}/old", data, *QUIET, f"hydra.run.dir={tmp_path}"]
+    assert main([*arguments, "learners=booster"]) == 1 and "own members" in capsys.readouterr().err
+    assert main([*arguments, "collapse=false", "decision.threshold=null"]) == 0
+    new = load(tmp_path / "model")
+    assert new.rule.threshold != 0.055 and len(new.members[0].estimators) == 3
+
+
+def test_scoring_refuses_what_only_training_can_change(first, make_table, tmp_path, capsys):
+    save(replace(load(first), calibration=Calibration(2.0)), tmp_path / "model")
+    arguments = [
+        "command=evaluate",
+        f"model={tmp_path}/model",
+        write(make_table(seed=1), tmp_path / "new.csv"),
+    ]
+    assert main([*arguments, "data.positive=No"]) == 0
+    for other in ("data.positive=yes", "decision.calibrate=false"):
+        assert main([*arguments, other]) == 1 and "Only command=refit" in capsys.readouterr().err
+
+
+def test_rows_of_one_class_get_no_verdict(first, make_table, tmp_path, capsys):
+    X, y = make_table(seed=1)
+    data = write([X[y == "yes"], y[y == "yes"]], tmp_path / "new.csv")
+    assert main(["command=evaluate", f"model={first}", data]) == 0
+    told = capsys.readouterr()
+    assert "Every row is 'yes'" in told.err and "estimate from training" not in told.out
+
+
+def test_evaluate_needs_weights_only_for_labelled_rows_and_amounts_that_suit_the_metric(
+    make_table, tmp_path, capsys
+):
+    X, y = make_table("regression")
+    fitted = AutoEnsembleRegressor(None, trials=1, overrides=["learners=booster", "baseline=null"]).fit(X, y)
+    save(fitted, tmp_path / "model")
+    X, y = make_table("regression", seed=1)
+    y[:10], y[10], weight = np.nan, -2, X.age.mask(X.index < 10)
+    data = write([X.assign(weight=weight), y], tmp_path / "new.csv")
+    arguments = ["command=evaluate", f"model={tmp_path}/model", data, "data.weight=weight"]
+    assert main([*arguments, "metric=rmsle"]) == 1 and "less on line 12" in capsys.readouterr().err
+    assert main([*arguments, "metric=mae", f"output={tmp_path}/scores.json"]) == 0
+    expected = np.average(np.abs(fitted.predict(X) - y)[10:], weights=weight[10:])
+    assert json.loads((tmp_path / "scores.json").read_text())["estimate"] == pytest.approx(expected)
 
 
 def test_a_refit_names_a_missing_column(first, make_table, tmp_path, capsys):

@@ -22,6 +22,7 @@ from autoens.model.calibration import Calibration
 from autoens.model.drift import Profile
 from autoens.model.intervals import Intervals
 from autoens.model.rule import Rule
+from autoens.model.slimming import slimmed
 from autoens.sketch import Sketch
 
 _COVERAGE = 0.9
@@ -43,7 +44,7 @@ def finish_model(
         schema,
         problem.target,
         ids,
-        tuple(members),
+        tuple(map(slimmed, members)),
         combined.combiner,
         problem.metric.name,
         Profile.fit(schema, values),
@@ -53,6 +54,8 @@ def finish_model(
         recipe=_recipe(problem, settings),
         n_jobs=settings.n_jobs,
     )
+    if model.holds_rows:
+        listener(Note("The model holds training rows, so share it as you would the table (search.hold_rows)."))
     if not problem.target.classes:
         intervals = Intervals.fit(predictions, data.validated_truth, settings.decision.coverage or _COVERAGE)
         if shortfall := intervals.shortfall(intervals.coverage):

@@ -26,7 +26,7 @@ class Evaluation:
     metric: Metric
     rows: int
     score: Estimate
-    expected: Estimate | None  # what training estimated, if it was for this metric
+    expected: Estimate | None  # what training estimated, if these rows and this metric can be set against it
     others: dict[str, float]
     decisions: str  # how the rule, or the intervals, did
 
@@ -81,5 +81,6 @@ def evaluate_model(
         )
     else:
         decisions = f"Decision: {describe_rule(model.rule, model.target, predictions, truth)}."
-    expected = Estimate(*model.estimate) if model.estimate and metric.name == model.metric else None
+    comparable = metric.name == model.metric and (np.ptp(truth.y) > 0 or not truth.classify)
+    expected = Estimate(*model.estimate) if model.estimate and comparable else None
     return Evaluation(metric, len(truth), estimate, expected, others, decisions)

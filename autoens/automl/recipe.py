@@ -10,7 +10,7 @@ from autoens.config.learners import LearnerSettings
 from autoens.config.settings import Settings
 from autoens.data.frames import fold
 from autoens.ensemble.member import Member
-from autoens.errors import ModelError
+from autoens.errors import ConfigError, ModelError
 from autoens.model import Model
 
 _KEPT = ("task", "seed", "collapse", "data", "validation", "ensemble", "decision")
@@ -33,15 +33,24 @@ def trusted_metric(model: Model, settings: Settings) -> str:
     return model.metric
 
 
-def refit_settings(model: Model, given: Settings, defaults: Settings, columns: Sequence[str]) -> Settings:
-    """The model's recipe for a table with these columns. Whatever the user changed from the defaults wins."""
+def refit_settings(
+    model: Model, columns: Sequence[str], given: Settings, defaults: Settings, typed: Collection[str]
+) -> Settings:
+    """The model's recipe for a table with these columns.
+
+    Whatever the user changed from the defaults wins. So do the `typed` keys, even at their defaults.
+    """
+    if any(key.split(".")[0] == "learners" for key in typed):
+        raise ConfigError("command=refit trains the model's own members. To set learners, start a new run.")
     stored, usual, merged = _completed(model, columns), _as_tree(defaults), _as_tree(given)
     for key, value in merged.items():
         if isinstance(value, dict) and key != "ensemble":  # an ensemble's keys depend on its kind
             merged[key] = value | {
-                name: each for name, each in stored[key].items() if value[name] == usual[key][name]
+                name: each
+                for name, each in stored[key].items()
+                if value[name] == usual[key][name] and f"{key}.{name}" not in typed
             }
-        elif value == usual[key]:
+        elif value == usual[key] and key not in typed:
             merged[key] = stored[key]
     if given.decision.threshold is not None or given.decision.costs:  # either replaces the other
         merged["decision"] |= {"threshold": given.decision.threshold, "costs": given.decision.costs}

@@ -33,6 +33,19 @@ def given_rule(decision: DecisionSettings, target: Target) -> Rule | None:
     return Rule.of_costs(_cost_matrix(decision.costs, target), target.positive) if decision.costs else None
 
 
+def class_code(key: str, label: object, target: Target) -> int:
+    """Of the class that the setting `key` names."""
+    if not target.classes:
+        raise ConfigError(f"{key} is for classes, but {target.name!r} holds amounts.")
+    (code,) = LevelIndex([spell(each) for each in target.classes]).codes([label])
+    if np.isnan(code):
+        raise ConfigError(
+            f"{key} names {label!r}, but the classes are {listing(target.classes, 5)}."
+            + did_you_mean(label, target.classes)
+        )
+    return int(code)
+
+
 def plain_rule(target: Target) -> Rule:
     return Rule() if target.positive is None else Rule(0.5, target.positive)
 
@@ -104,14 +117,12 @@ def _confusions_by_rarity(proba: np.ndarray, truth: Truth, rarity: np.ndarray) -
 
 
 def _cost_matrix(given: dict[Any, Any], target: Target) -> np.ndarray:
-    if not target.classes:
-        raise ConfigError(f"decision.costs is for classes, but {target.name!r} holds amounts.")
     costs = 1 - np.eye(len(target.classes))
     for label, row in given.items():
-        true = _class_code(label, target)
+        true = class_code("decision.costs", label, target)
         if isinstance(row, dict):
             for decided, cost in row.items():
-                costs[true, _class_code(decided, target)] = _cost(f"{label}.{decided}", cost)
+                costs[true, class_code("decision.costs", decided, target)] = _cost(f"{label}.{decided}", cost)
         else:
             costs[true, np.arange(len(costs)) != true] = _cost(label, row)
     regrets = costs - costs.diagonal()[:, None]
@@ -120,16 +131,6 @@ def _cost_matrix(given: dict[Any, Any], target: Target) -> np.ndarray:
             "decision.costs must make mistakes cost more than right decisions. A gain is a negative cost."
         )
     return costs
-
-
-def _class_code(label: object, target: Target) -> int:
-    (code,) = LevelIndex([spell(each) for each in target.classes]).codes([label])
-    if np.isnan(code):
-        raise ConfigError(
-            f"decision.costs names {label!r}, but the classes are {listing(target.classes, 5)}."
-            + did_you_mean(label, target.classes)
-        )
-    return int(code)
 
 
 def _cost(key: object, cost: Any) -> float:

@@ -42,6 +42,7 @@ class _Scratch(NamedTuple):
 
 def contributions(trees: Trees, bins: Bins, n_threads: int) -> np.ndarray:
     """[row, output, feature + 1]. The last entry is the trees' mean, so each row adds up to their sum."""
+    trees.require_statistics()
     n_features, most = bins.binner.n_features, int(trees.n_splits.max(initial=0)) + 1
     result = np.zeros((len(bins), trees.n_outputs, n_features + 1))
     longest = min(n_features, most)

@@ -30,6 +30,7 @@ GROWN_SPLIT = np.dtype(
     align=True,
 )
 COLUMN, RULE, LEFT, RIGHT = range(4)  # the fields of a node
+_SAMPLED_VALUES = 4096
 
 
 class Grown(NamedTuple):
@@ -80,7 +81,10 @@ class Linked(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Trees:
-    """Trees whose leaf values add up. With one value a leaf, tree `t` feeds output `t % n_outputs`."""
+    """Trees whose leaf values add up. With one value a leaf, tree `t` feeds output `t % n_outputs`.
+
+    `gain` and `covers` only serve explanations, and are empty in trees that were slimmed.
+    """
 
     n_outputs: int
     n_splits: np.ndarray  # [tree]
@@ -127,6 +131,23 @@ class Trees:
             **{name: getattr(self, name)[first + start : last + stop] for name in ("values", "covers")},
         )
 
+    def slimmed(self, bits: int) -> "Trees":
+        """Only what predicts, with leaves on a grid `bits` finer than their usual distance from the median.
+
+        The low bits of each value are then zero, and compress to nothing. Leaves keep their order.
+        """
+        sample = self.values[:: self.values.size // _SAMPLED_VALUES + 1]
+        distances = np.abs(sample - np.quantile(sample, 0.5, method="lower"))
+        values = self.values
+        if distances.any():
+            step = np.ldexp(0.5, np.frexp(np.median(distances[distances > 0]))[1] - bits)
+            values = np.rint(values / step) * step
+        return replace(self, values=values, gain=np.empty(0), covers=np.empty(0))
+
+    def require_statistics(self) -> None:
+        if len(self.covers) < len(self.values):
+            raise AttributeError("These trees were kept only to predict. Use autoens.explain on their model.")
+
     @cached_property
     def linked(self) -> Linked:
         first_split = np.concatenate([[0], self.n_splits.cumsum()])
@@ -153,16 +174,17 @@ class Trees:
             state, "values", np.float64, (total + len(n_splits), None), (finite.min, finite.max)
         )
         require(n_outputs >= 1 and values.shape[1] in (1, n_outputs), "the leaves do not fit the outputs")
+        n_gains, n_covers = (total, len(values)) if len(state["covers"]) else (0, 0)
         return cls(
             n_outputs=n_outputs,
             n_splits=n_splits,
             leaf=stored_array(state, "leaf", np.int32, (total,), within=(0, place_in_tree)),
             column=stored_array(state, "column", np.int32, (total,), within=(0, n_columns - 1)),
             rule=stored_array(state, "rule", np.int32, (total,), (0, N_NUMERIC_RULES + len(level_sets) - 1)),
-            gain=stored_array(state, "gain", np.float64, (total,)),
+            gain=stored_array(state, "gain", np.float64, (n_gains,)),
             level_sets=level_sets,
             values=values,
-            covers=stored_array(state, "covers", np.float64, (len(values),), within=(0, finite.max)),
+            covers=stored_array(state, "covers", np.float64, (n_covers,), within=(0, finite.max)),
         )
 
 

@@ -17,7 +17,7 @@ from autoens.data import Schema, select
 from autoens.data.frames import counted, fold
 from autoens.data.truth import Truth
 from autoens.errors import ConfigError, DataError
-from autoens.metrics import Estimate, choose_metric
+from autoens.metrics import Estimate, Metric, choose_metric
 from autoens.model import Model
 
 
@@ -28,7 +28,7 @@ def evaluate(job: Job) -> None:
     parts, seen = list[tuple[np.ndarray, ...]](), False
     for frame, predicted in scoring:
         seen = seen or (not parts and model.was_fitted_on(frame))
-        parts.append((predicted, *_answers(frame, model, settings)))
+        parts.append((predicted, *_answers(frame, model, metric, settings)))
     predictions, y, weights, groups = map(np.concatenate, zip(*parts, strict=True))
     if not (kept := ~np.isnan(y) & (weights > 0)).any():
         raise DataError(f"No row has both a value of {target.name!r} and a weight above zero.")
@@ -39,6 +39,8 @@ def evaluate(job: Job) -> None:
     scoring.tell(display)
     if seen:
         display.warn("The model was trained on many of these rows, so this score is too hopeful.")
+    if target.classes and not np.ptp(truth.y):
+        display.warn(f"Every row is {target.classes[truth.y[0]]!r}, so these scores say little.")
     if (weight := model.recipe["data"]["weight"]) and not (settings.data.weight or _present(weight, frame)):
         display.warn(f"Training weighed rows by {weight!r}. This table lacks it, so all rows count alike.")
     if not kept.all():
@@ -62,16 +64,17 @@ def _output(job: Job) -> Path | None:
     return output
 
 
-def _answers(frame: pd.DataFrame, model: Model, settings: Settings) -> tuple[np.ndarray, ...]:
+def _answers(frame: pd.DataFrame, model: Model, metric: Metric, settings: Settings) -> tuple[np.ndarray, ...]:
     """Each row's target, weight and group, from the columns that training used unless the settings differ."""
     data, column = settings.data, model.target.column
     target = replace(model.target, column=replace(column, missing=column.missing + data.missing))
-    y = target.encode(select(frame, [data.target or target.name]).iloc[:, 0])
-    weights = np.ones(len(frame))
-    if name := data.weight or _present(model.recipe["data"]["weight"], frame):
+    y = target.encode(labels := select(frame, [data.target or target.name]).iloc[:, 0])
+    target.require_at_least(labels, metric.lowest_target, f"metric={metric.name}")
+    weights, labelled = np.ones(len(frame)), ~np.isnan(y)
+    if (name := data.weight or _present(model.recipe["data"]["weight"], frame)) and labelled.any():
         known = name in model.schema.names and model.schema[name].role == "number"
         schema = model.schema if known else Schema.infer(select(frame, [name]), types={name: "number"})
-        weights = schema.weights(frame, name)
+        weights[labelled] = schema.weights(frame[labelled], name)
     if name := settings.validation.named_group or _present(model.recipe["validation"]["group"], frame):
         return y, weights, select(frame, [name]).iloc[:, 0].to_numpy(dtype=object, na_value=None)
     return y, weights, np.full(len(frame), None)

@@ -17,7 +17,8 @@ def refit(job: Job, tracker: Tracker | None) -> None:
     model = open_model(job.settings)
     first = next(chunks(job.settings.data, model.schema)).frame
     model.schema.positions(first)  # names a column that the model needs and the table lacks
-    settings = refit_settings(model, job.settings, compose([]), list(map(str, first.columns)))
+    typed = {override.lstrip("+~").partition("=")[0] for override in job.command["overrides"]}
+    settings = refit_settings(model, list(map(str, first.columns)), job.settings, compose([]), typed)
     config = _as_written(settings, job.config)
     if tracker:
         tracker.config = config

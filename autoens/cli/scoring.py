@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from autoens.automl.rules import given_rule
+from autoens.automl.rules import class_code, given_rule
 from autoens.automl.tables import read
 from autoens.cli.display import Display
 from autoens.config.data import DataSettings
@@ -48,10 +48,22 @@ def chunks(data: DataSettings, schema: Schema) -> Iterator[RawTable]:
     return iter([read(path, data)]) if path.startswith("sklearn:") else read_chunks(path, schema, data.header)
 
 
+def _refuse_other_training(model: Model, settings: Settings) -> None:
+    """Were these ignored, a threshold or a score would silently mean something else than the user thinks."""
+    target, positive = model.target, settings.data.positive
+    if positive is not None and class_code("data.positive", positive, target) != target.positive:
+        raise ConfigError(
+            f"data.positive is {positive!r}, unlike the model's. Only command=refit changes it."
+        )
+    if model.calibration and not settings.decision.calibrate:
+        raise ConfigError("The model is calibrated. Only command=refit can take decision.calibrate=false.")
+
+
 class Scoring:
     """One pass over `data.path`, a chunk at a time. Its notes and alarms are whole once the pass is."""
 
     def __init__(self, model: Model, settings: Settings) -> None:
+        _refuse_other_training(model, settings)
         self._model, self._settings = model, settings
         self._watch = Watch(model.schema, model.profile)
         self._notes: dict[str, str] = {}

@@ -80,9 +80,10 @@ def _write(model: Stored, folder: Path) -> None:
 def _read(folder: Path) -> Packed:
     manifest = json.loads((folder / _MANIFEST).read_text(encoding="utf-8"))
     if (version := manifest["format"]) != FORMAT_VERSION:
+        remedy = "Upgrade autoens" if version > FORMAT_VERSION else "Train it again"
         raise ModelError(
-            f"The model in {folder} has format {version!r}, but autoens {__version__} reads format "
-            f"{FORMAT_VERSION}. Upgrade autoens, or train an older model again."
+            f"The model in {folder} has format {version}, but autoens {__version__} reads format "
+            f"{FORMAT_VERSION}. {remedy}, or use the version that saved it."
         )
     with (folder / _ARRAYS).open("rb") as file, np.load(file, allow_pickle=False) as stored:
         return Packed(

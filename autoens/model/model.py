@@ -13,6 +13,7 @@ import pandas as pd
 
 from autoens.data import Schema, Target, select
 from autoens.ensemble.combine import Combiner
+from autoens.ensemble.layers import Layers
 from autoens.ensemble.member import Member
 from autoens.errors import AutoensError, ConfigError
 from autoens.execution import count_workers
@@ -141,10 +142,7 @@ class Model(Stored):
 
     def summary(self) -> dict[str, Any]:
         """What heads `model.json`, for people and other programs. Loading does not read it."""
-        members = [
-            {"name": name, "kind": member.candidate.kind, "weight": weight, "holds_rows": member.holds_rows}
-            for member, (name, weight) in zip(self.members, self.weights.items(), strict=True)
-        ]
+        layers = self.combiner.layers if isinstance(self.combiner, Layers) else ()
         return {
             "task": self.target.task,
             "target": self.target.name,
@@ -154,7 +152,10 @@ class Model(Stored):
             "threshold": self.rule.threshold,
             "rows": self.profile.rows,
             "holds_rows": self.holds_rows,
-            "members": members,
+            "members": [
+                _describe(each) | {"weight": self.weights[each.candidate.name]} for each in self.members
+            ],
+            "layers": [list(map(_describe, layer)) for layer in layers],
             "columns": list(dict.fromkeys([*self.ids, *(column.name for column in self.schema.features)])),
             "verbatim": self.verbatim,
         }
@@ -196,3 +197,7 @@ class Model(Stored):
         parts: dict[str, Any] = {name: tuple(each) for name, each in state.items() if isinstance(each, list)}
         parts |= {"target": Target.from_json(state["target"]), "schema": Schema.from_json(state["schema"])}
         return cls(**state | parts)
+
+
+def _describe(member: Member) -> dict[str, Any]:
+    return {"name": member.candidate.name, "kind": member.candidate.kind, "holds_rows": member.holds_rows}

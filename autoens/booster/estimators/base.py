@@ -1,6 +1,7 @@
 """What every tree estimator shares: reading its input, adding up its trees, and storing itself."""
 
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import fields
 from typing import Any, Self
 
@@ -30,6 +31,7 @@ class TreeEstimator(Stored, BaseEstimator):
     sketch_: Sketch | None  # of the training rows, unless they came binned
 
     boosted = holds_rows = isolated = False  # see `TableEstimator`
+    _leaf_bits = 20  # see `Trees.slimmed`
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -57,6 +59,15 @@ class TreeEstimator(Stored, BaseEstimator):
     def was_fitted_on(self, X: Any) -> bool:
         """Whether a substantial part of these rows were among the training rows."""
         return self.sketch_ is not None and self.sketch_.overlaps(self._matrix(X))
+
+    def slimmed(self) -> Self:
+        """A copy that predicts the same but for rounding, can do nothing else, and stores far smaller."""
+        slim = copy(self)
+        slim.trees_ = self._trees_in_use().slimmed(self._leaf_bits)
+        return slim
+
+    def _trees_in_use(self) -> Trees:
+        return self._fitted_trees()
 
     def _parameters(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
@@ -113,6 +124,7 @@ class TreeEstimator(Stored, BaseEstimator):
         return scores
 
     def _sum_by_feature(self, trees: Trees, per_split: np.ndarray | None) -> np.ndarray:
+        trees.require_statistics()
         return np.bincount(self.binner_.feature[trees.column], per_split, self.n_features_in_)
 
     def _learn_classes(self, y: Any, n_rows: int) -> np.ndarray:
@@ -145,7 +157,7 @@ class TreeEstimator(Stored, BaseEstimator):
         return parameters | self._fitted_state() if self.__sklearn_is_fitted__() else parameters
 
     def _fitted_state(self) -> State:
-        state: State = {"trees": self.trees_.to_state(), "binner": self.binner_.to_state()}
+        state: State = {"trees": self._trees_in_use().to_state(), "binner": self.binner_.to_state()}
         state["features"] = self.features_.to_state()
         state["sketch"] = self.sketch_ and self.sketch_.to_state()
         if hasattr(self, "classes_"):

@@ -52,6 +52,7 @@ class _Booster(TreeEstimator):
     n_jobs: int | None = None
 
     boosted = True
+    _leaf_bits = 10  # each leaf is a small step, and their errors cancel
 
     def fit(
         self,
@@ -188,8 +189,7 @@ class _Booster(TreeEstimator):
             yield self.loss_.predictions(scores.copy())
 
     def _fitted_state(self) -> State:
-        trees = self._trees_in_use().to_state()
-        return super()._fitted_state() | {"trees": trees, "start": self.start_, "loss": self.loss_.kind}
+        return super()._fitted_state() | {"start": self.start_, "loss": self.loss_.kind}
 
     def _restore(self, state: State) -> None:
         super()._restore(state)
