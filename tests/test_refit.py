@@ -34,7 +34,8 @@ def first(make_table, tmp_path_factory):
 def test_a_refit_repeats_the_recipe_and_learns_from_the_new_rows(first, make_table, tmp_path):
     X, y = make_table(rows=900, seed=1)
     y = y.map({"yes": "no", "no": "yes"})
-    data = write([X.assign(row=range(900), answer=y == "yes"), y], tmp_path / "newer.csv")
+    nameless = pd.Series(None, X.index, name="")  # as a separator at the end of each line leaves
+    data = write([X.assign(row=range(900), answer=y == "yes"), y, nameless], tmp_path / "newer.csv")
     assert main(["command=refit", f"model={first}", data, *QUIET, "seed=7", f"hydra.run.dir={tmp_path}"]) == 0
     old, new = load(first), load(tmp_path / "model")
     tried = pd.read_csv(tmp_path / "leaderboard.csv")

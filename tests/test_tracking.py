@@ -9,6 +9,7 @@ import mlflow
 import numpy as np
 import pandas as pd
 import pytest
+from mlflow.utils.validation import MAX_PARAM_VAL_LENGTH
 
 from autoens import AutoEnsembleRegressor, load, save
 from autoens.cli.main import main
@@ -23,10 +24,10 @@ QUICK = ["budget.seconds=null", "budget.trials=3", "learners=booster", "search.p
 
 @pytest.fixture(scope="module")
 def sweep(command, make_table, tmp_path_factory):
-    """Two parallel jobs on a store that does not exist yet, with 2,000 odd names in the config."""
+    """Two parallel jobs on a store that does not exist yet, with more odd names than a parameter holds."""
     folder = tmp_path_factory.mktemp("sweep")
     X, y = make_table()
-    unused = pd.DataFrame(0, X.index, [f"цена:[{number}]" for number in range(2000)])
+    unused = pd.DataFrame(0, X.index, [f"цена:[{number}]{'я' * 200}" for number in range(40)])
     pd.concat([X, unused, y], axis=1).to_parquet(folder / "train.parquet")
     data = ["data.path=train.parquet", "data.target=outcome", f"data.drop=[{','.join(unused)}]"]
     launcher = ["-m", "hydra/launcher=joblib", "hydra.launcher.n_jobs=2", "hydra.sweep.dir=S"]
@@ -47,12 +48,13 @@ def test_each_job_is_a_run_with_a_child_for_each_trial(sweep, job, kind):
     run = client.get_run(metrics["mlflow_run_id"])
     assert run.info.status == "FINISHED" and run.info.run_name == f"{kind} train"
     assert (run.data.params["ensemble.kind"], run.data.params["metric"]) == (kind, "roc_auc")
-    assert run.data.params["data.drop"].startswith("[цена:[0], ")
+    dropped = run.data.params["data.drop"]
+    assert dropped.startswith("[цена:[0]я") and len(dropped) == MAX_PARAM_VAL_LENGTH
     assert run.data.metrics["score"] == pytest.approx(metrics["estimate"])
     assert run.data.metrics["baseline_score"] == pytest.approx(metrics["baseline"])
     artifacts = {artifact.path for artifact in client.list_artifacts(run.info.run_id)}
     assert artifacts >= {"leaderboard.csv", "oof.parquet", "config.yaml", "metrics.json", "notes.txt"}
-    assert "Left out 2,000 columns" in run.data.tags["mlflow.note.content"]
+    assert "Left out 40 columns" in run.data.tags["mlflow.note.content"]
 
     experiment = client.get_experiment_by_name("autoens").experiment_id
     children = client.search_runs([experiment], f"tags.mlflow.parentRunId = '{run.info.run_id}'")

@@ -55,7 +55,9 @@ def finish_model(
         n_jobs=settings.n_jobs,
     )
     if model.holds_rows:
-        listener(Note("The model holds training rows, so share it as you would the table (search.hold_rows)."))
+        listener(
+            Note("The model holds training rows, so share it as you would the table (search.hold_rows).")
+        )
     if not problem.target.classes:
         intervals = Intervals.fit(predictions, data.validated_truth, settings.decision.coverage or _COVERAGE)
         if shortfall := intervals.shortfall(intervals.coverage):

@@ -5,24 +5,32 @@ from dataclasses import replace
 from typing import Any
 
 from autoens.automl.recipe import recipe_of, refit_settings
+from autoens.automl.tables import read
 from autoens.cli.fit import fit
 from autoens.cli.job import Job
-from autoens.cli.scoring import chunks, open_model
+from autoens.cli.scoring import open_model
+from autoens.config.data import DataSettings
 from autoens.config.parse import compose
 from autoens.config.settings import Settings
+from autoens.model import Model
 from autoens.tracking import Tracker
 
 
 def refit(job: Job, tracker: Tracker | None) -> None:
     model = open_model(job.settings)
-    first = next(chunks(job.settings.data, model.schema)).frame
-    model.schema.positions(first)  # names a column that the model needs and the table lacks
     typed = {override.lstrip("+~").partition("=")[0] for override in job.command["overrides"]}
-    settings = refit_settings(model, list(map(str, first.columns)), job.settings, compose([]), typed)
+    settings = refit_settings(model, _columns(job.settings.data, model), job.settings, compose([]), typed)
     config = _as_written(settings, job.config)
     if tracker:
         tracker.config = config
     fit(replace(job, settings=replace(settings, command="fit", model=None), config=config), tracker)
+
+
+def _columns(data: DataSettings, model: Model) -> list[str]:
+    """As the fit will find them. A first chunk may have others, such as a nameless and empty one."""
+    frame = read(str(data.path), data).frame
+    model.schema.positions(frame)  # names a column that the model needs and the table lacks
+    return list(map(str, frame.columns))
 
 
 def _as_written(settings: Settings, config: dict[str, Any]) -> dict[str, Any]:

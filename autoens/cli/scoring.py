@@ -43,7 +43,7 @@ def checked_output(settings: Settings) -> Path:
     return output
 
 
-def chunks(data: DataSettings, schema: Schema) -> Iterator[RawTable]:
+def _chunks(data: DataSettings, schema: Schema) -> Iterator[RawTable]:
     path = str(data.path)
     return iter([read(path, data)]) if path.startswith("sklearn:") else read_chunks(path, schema, data.header)
 
@@ -75,7 +75,7 @@ class Scoring:
 
     def tables(self) -> Iterator[Table]:
         data, schema, watch = self._settings.data, self._model.schema, self._watch
-        for raw in chunks(data, schema):
+        for raw in _chunks(data, schema):
             matrix, notes = schema.encode(
                 raw.frame, types=data.types, missing=data.missing, unseen=watch.unseen
             )
