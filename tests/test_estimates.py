@@ -15,9 +15,9 @@ from autoens.metrics.interval import batch_means, jackknife
 AUC = choose_metric("roc_auc", "binary")
 
 
-def dataset(X, y, groups=None):
-    structure = Structure(groups)
-    return Dataset(Table(None, X, structure), Truth(y), structure.folds(y, 5, 0))
+def dataset(X, y, groups=None, times=None, count=5, share=None):
+    structure = Structure(groups, times)
+    return Dataset(Table(None, X, structure), Truth(y), structure.split(y, count, 0, share))
 
 
 def cross_validated_chance(seed, copies):
@@ -60,10 +60,12 @@ def test_the_gain_is_paired():
     assert scorer.gain(better, worse[:600]).low > 0
 
 
-def test_only_a_choice_among_equals_flatters():
+@pytest.mark.parametrize("split", [{}, {"count": 1, "share": 0.5}, {"times": np.arange(300.0)}])
+def test_only_a_choice_among_equals_flatters(split):
     rng = np.random.default_rng(0)
     y = rng.integers(0, 2, 300)
-    scorer, guesses = Scorer(dataset(y, y), AUC, 0), rng.uniform(0.3, 0.7, (30, 300))
+    scorer = Scorer(dataset(y, y, **split), AUC, 0)
+    guesses = rng.uniform(0.3, 0.7, (30, len(scorer.data.validated)))
     equals = [np.column_stack([1 - guess, guess]) for guess in guesses]
     winner = 0.9 * np.eye(2)[scorer.data.validated_truth.y] + 0.05
     assert scorer.flattery(equals) > 0.01

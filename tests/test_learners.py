@@ -288,7 +288,6 @@ class TestLibraries:
     def test_lightgbm_starts_no_threads_of_its_own(self):
         code = """if True:
             import os
-import re
             import numpy as np
             from autoens.learners import LEARNERS
             X, y = np.random.rand(3000, 4), np.random.rand(3000)

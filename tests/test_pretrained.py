@@ -68,6 +68,12 @@ def test_specialists_become_one_complete_classifier(run, models, learners, tmp_p
     assert (load(tmp_path / "new").predict(X.iloc[TEST]) == y[TEST]).mean() > 0.97
 
 
+def test_a_stack_of_specialists_calls_no_class_impossible(run, models):
+    noisy = np.where(np.arange(len(y)) % 20, y, np.roll(y, 1))
+    stack = run(f"learners: {{one: {models['ab']}}}", target=noisy)
+    assert stack.leaderboard_.score.item() < 0.4  # log loss; a single zero would add 0.09
+
+
 def test_a_class_that_the_run_lacks_is_conditioned_away(run, models):
     rows = NEW[y[NEW] != "a"]
     proba = run(f"learners: {{old: {models['abcd']}}}", rows).predict_proba(X.iloc[rows])

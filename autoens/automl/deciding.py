@@ -11,7 +11,7 @@ from autoens.automl.recipe import recipe_of
 from autoens.automl.rules import describe_rule, given_rule, plain_rule, tune_rules
 from autoens.config.settings import Settings
 from autoens.data import select
-from autoens.ensemble.combine import Combined
+from autoens.ensemble.combine import Combined, combiner_folds
 from autoens.ensemble.dataset import Dataset
 from autoens.ensemble.member import Member
 from autoens.events import Listener, Note
@@ -106,10 +106,9 @@ def _parts(data: Dataset, count: int) -> np.ndarray:
 
 
 def _calibrate(proba: np.ndarray, data: Dataset, listener: Listener) -> tuple[Calibration, np.ndarray]:
-    truth, folds, nested = data.validated_truth, _parts(data, len(proba)), np.empty(proba.shape)
-    for fold in np.unique(folds):
-        held = folds == fold
-        nested[held] = Calibration.fit(proba[~held], truth[~held])(proba[held])
+    truth, nested = data.validated_truth, np.empty(proba.shape)
+    for fold in combiner_folds(data):
+        nested[fold.valid] = Calibration.fit(proba[fold.train], truth[fold.train])(proba[fold.valid])
     before, after = (LOG(truth.y, each, truth.weight) for each in (proba, nested))
     if not after < before:
         return Calibration(), proba

@@ -10,6 +10,7 @@ import numpy as np
 from autoens.data.folds import deal
 from autoens.deadline import Deadline
 from autoens.ensemble.blend import Blend
+from autoens.ensemble.combine import combiner_folds
 from autoens.ensemble.dataset import Dataset
 from autoens.metrics import Estimate, Metric
 from autoens.metrics.interval import Bounds, Statistic, batch_means, jackknife
@@ -44,11 +45,12 @@ class Scorer:
         """How much a choice among candidates still flatters, though no fold had a say in its own.
 
         A chance pattern in the table shows in every fold, so the other folds favour whichever candidate
-        found it. That part cannot be seen, but it goes with the part that can: what a blend loses when each
-        fold is taken out of its choice. It fades as one over the rows, so a large table is spared the work.
+        found it; and all validated rows have helped to choose the finalists and their stopping rounds.
+        That part cannot be seen, but it goes with the part that can: what a blend loses when each fold is
+        taken out of its choice. It fades as one over the rows, so a large table is spared the work.
         """
-        truth, folds = self.data.validated_truth, self.data.validated_fold
-        if len(candidates) < 2 or not self._mutual or candidates[0].size >= _LARGE or not folds.any():
+        truth = self.data.validated_truth
+        if len(candidates) < 2 or candidates[0].size >= _LARGE:
             return 0.0
 
         def blend(fitted: np.ndarray, scored: np.ndarray) -> np.ndarray:
@@ -56,15 +58,11 @@ class Scorer:
             chosen = Blend.fit(given, truth[fitted], self.metric.loss, Deadline(), rounds=_BLEND_ROUNDS)
             return chosen([each[scored] for each in candidates])
 
-        every = np.ones(len(truth), dtype=bool)
-        nested = np.concatenate([blend(folds != fold, folds == fold) for fold in np.unique(folds)])
+        every, nested = np.ones(len(truth), dtype=bool), np.empty(candidates[0].shape)
+        for fold in combiner_folds(self.data):
+            nested[fold.valid] = blend(fold.train, fold.valid)
         lost = self.metric.error(self._score(nested, every) - self._score(blend(every, every), every))
         return _LASTING_SHARE * lost if lost > 0 else 0.0
-
-    @property
-    def _mutual(self) -> bool:
-        """Whether the folds train on each other's rows."""
-        return self.data.table.structure.times is None and len(self.data.folds) > 1
 
     def _score(self, predictions: np.ndarray, mask: np.ndarray) -> float:
         rows = np.flatnonzero(mask)
@@ -81,7 +79,7 @@ class Scorer:
             parts = ranks * _PARTS // len(rows)
         # Where row A trains B's model and B trains A's, a chance likeness of the two counts twice. That can
         # double the variance, and does where there is nothing to learn.
-        inflation = 2.0 if self._mutual else 1.0
+        inflation = 2.0 if structure.times is None and len(self.data.folds) > 1 else 1.0
         counts = np.bincount(strata)
         even = np.bincount(parts).min() > len(rows) / _PARTS / 2
         large = predictions.size >= _LARGE and even and (len(counts) > 2 or counts.min() >= _FEWEST_POSITIVES)

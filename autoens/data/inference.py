@@ -1,6 +1,7 @@
 """What a column means, decided from all of its rows."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -246,7 +247,9 @@ def _as_words(column: Column, cells: Cells) -> Inferred:
         sample, distinct = list(islice(cells, _SAMPLE)), len(cells)
     length = np.mean([len(_WORD.findall(str(value)[:200])) for value in sample] or [0])
     varied = filled >= FEW_ROWS and distinct > filled / 2
-    if (varied and length > 2.5) or (distinct >= max(100, filled / 20) and length >= 6):
+    if (varied and (length > 2.5 or _are_lists(sample))) or (
+        distinct >= max(100, filled / 20) and length >= 6
+    ):
         return Inferred(replace(column, role="text"))
     if varied and distinct >= _DISTINCT_IDS * filled:
         found = Inferred(replace(column, role="id"))
@@ -261,6 +264,14 @@ def _as_words(column: Column, cells: Cells) -> Inferred:
         )
         return found._replace(notes=(*found.notes, note))
     return found
+
+
+def _are_lists(sample: Sequence[object]) -> bool:
+    """Of codes, as a log line or a basket is. An account number has few, and one that is all its own."""
+    lists = [str(value)[:2000].split() for value in sample]
+    counts = Counter(code for codes in lists for code in codes)
+    length, own = counts.total() / len(lists), sum(count == 1 for count in counts.values())
+    return length >= 10 or (length >= 3 and own < len(lists) / 2)
 
 
 def _as_category(column: Column, cells: Cells) -> Inferred:

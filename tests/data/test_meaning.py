@@ -176,3 +176,10 @@ def test_spellings_are_one_level_unless_both_are_common():
 def test_none_is_a_level_and_so_is_na_among_codes():
     assert infer(["None", "Brick", "NA", "?"])[0].levels == ("Brick", "None")
     assert infer(["EU", "NA", "US"])[0].levels == ("EU", "NA", "US")
+
+
+@pytest.mark.parametrize(("codes", "kinds", "role"), [(4, 50, "text"), (40, 10**6, "text"), (4, 10**6, "id")])
+def test_lists_of_codes_are_text(codes, kinds, role):
+    baskets = np.random.default_rng(0).integers(kinds, size=(200, codes))
+    frame = pd.DataFrame({"x": 1, "basket": [" ".join(f"S{code}" for code in row) for row in baskets]})
+    assert Schema.infer(frame)["basket"].role == role

@@ -20,6 +20,7 @@ from autoens.ensemble.methods.named import Named, Pairs, default_linear, kept, s
 from autoens.ensemble.methods.prefit import Prefit, refuse_seen_rows
 from autoens.ensemble.methods.validating import Validator
 from autoens.ensemble.methods.voters import ask, fit_voter
+from autoens.ensemble.methods.voting import VotingClassifier
 from autoens.features import Examples, Table
 from autoens.learners.estimator import Classifier, Regressor
 from autoens.learners.members import was_hurried
@@ -167,7 +168,9 @@ class _Stacking(Named):
     def _default_meta_learner(self) -> Any:
         members = self.layers_[-1].members
         if not all(each.knows_all(self._n_classes) for each in members if isinstance(each, Prefit)):
-            return ExtraTreesClassifier(n_estimators=200)
+            # Trees find whose row it is. Alone, they would call a class impossible wherever none chose it.
+            judges = [("trees", ExtraTreesClassifier(n_estimators=200)), ("linear", default_linear(True))]
+            return VotingClassifier(judges, voting="soft")
         if self._classifies or self.passthrough_:
             return default_linear(self._classifies)
         return NonNegativeRegressor()
