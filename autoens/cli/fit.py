@@ -1,179 +1,108 @@
 """`command=fit`: train, and fill the run's folder."""
 
-import math
 import shlex
-import signal
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
-from dataclasses import replace
-from pathlib import Path
-from typing import Any
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from dataclasses import asdict, replace
+from functools import partial
 
 from autoens.automl.clock import Clock
-from autoens.automl.outcome import Outcome
-from autoens.automl.problem import problem_from_files
+from autoens.automl.preparing import prepare_learners
+from autoens.automl.problem import Problem, problem_from_files
 from autoens.automl.training import Surroundings, train
 from autoens.cli.display import Display
+from autoens.cli.earlier import EarlierRun, Identity
+from autoens.cli.interruptions import cancelled_by_signals, forgiving_output
 from autoens.cli.job import Job
+from autoens.cli.results import Results, report_seconds
 from autoens.cli.run_folder import RunFolder
 from autoens.config.settings import Settings
-from autoens.data.frames import counted
 from autoens.deadline import Deadline
-from autoens.errors import ConfigError, DataError
-from autoens.events import Event, Listener, Note
-from autoens.report import FILES as REPORT_FILES
-from autoens.report import write_report
-from autoens.search import check_learners
-from autoens.tracking import Tracker, TrackingError
-from autoens.tracking.fetching import opener
+from autoens.errors import ConfigError
+from autoens.events import Event, Note
+from autoens.search import Entry, Journal, check_learners
+from autoens.tracking import Tracker
+from autoens.tracking.fetching import open_address
 
-_REPORT_SHARE, _LONGEST_REPORT_SECONDS = 0.02, 1.0
 _SHORTEST_RESUMED_SECONDS = 6.0
 
 
 def fit(job: Job, tracker: Tracker | None) -> None:
-    settings, folder, clock, interrupt = job.settings, RunFolder(job.folder), Clock(job.started), Deadline()
-    if settings.model is not None or settings.output is not None:
+    if job.settings.model is not None or job.settings.output is not None:
         raise ConfigError("model and output are for command=predict. A fit writes to hydra.run.dir.")
-    check_learners(settings)
-    display, early_notes = Display(settings, clock.elapsed), list[str]()
-    in_place = settings.resume is not None and _earlier(settings.resume).path == folder.path.resolve()
-    if in_place and folder.is_finished:
-        display.say(
-            f"That run has finished. Its model is {shlex.quote(str(job.shown_folder / folder.model.name))}"
-        )
-        return
-
-    def listener(event: Event) -> None:
-        display(event)
-        if tracker:
-            tracker(event)
-
-    def note_early(event: Event) -> None:
-        early_notes.extend([event.text] if isinstance(event, Note) else [])
-        listener(event)
-
-    with folder.claimed(in_place), closing(display):
-        problem = problem_from_files(settings, note_early)
-        clock.load_kernels(listener)
-        identity = {"data_hash": problem.data_hash, "metric": problem.metric.name}
-        around = replace(_surroundings(job, identity, tracker, listener), open_model=opener(settings))
-        if not in_place:
-            folder.write_plan(job.command | identity)
-        with _cancelled_by_signals(interrupt):
-            deadline = clock.deadline(_seconds(settings, around), interrupt)
-            outcome = train(problem, settings, deadline, listener, around)
-            outcome = replace(outcome, notes=(*early_notes, *outcome.notes))
-            model = folder.save_model(outcome, in_place)  # first, as nothing else is worth as much
-            _write_results(job, outcome, identity, deadline, display, clock)
-    if interrupt.expired():
-        listener(Note("Interrupted: this is the best ensemble so far."))
-    display.show(outcome)
-    shown = job.shown_folder / model.name if model == folder.model else model
-    display.say(f"Saved the model in {shlex.quote(str(shown))}")
-    if (report := folder.path / REPORT_FILES[0]).exists():
-        display.say(f"Read the report: {shlex.quote(str(job.shown_folder / report.name))}")
-    if tracker:
-        _finish_tracking(tracker, outcome, folder, model, clock, display)
-    if interrupt.expired():
-        raise KeyboardInterrupt
+    check_learners(job.settings)
+    with forgiving_output(), closing(run := _Run(job, tracker)):
+        run.fit()
 
 
-def _earlier(folder: str) -> RunFolder:
-    return RunFolder(Path(folder).expanduser().resolve())
+class _Run:
+    def __init__(self, job: Job, tracker: Tracker | None) -> None:
+        self._job, self._settings, self._tracker = job, job.settings, tracker
+        self._folder, self._earlier = RunFolder.named(job.folder), EarlierRun.of(job.settings)
+        self._journal, self._clock = Journal(self._folder.journal), Clock(job.started)
+        self._display, self._notes = Display(job.settings, self._clock.elapsed), list[str]()
+
+    def fit(self) -> None:
+        problem = self._read_problem()
+        if self._folder.is_finished:
+            model = shlex.quote(str(self._job.shown_folder / self._folder.model.name))
+            self._display.say(f"That run has finished. Its model is {model}")
+            return
+        settings = self._settings
+        opener = partial(open_address, tracking_uri=settings.tracking.uri, trust=settings.trust)
+        settings = prepare_learners(problem, settings, self._tell, opener)
+        self._clock.load_kernels(self._tell)
+        around = self._surroundings()
+        with cancelled_by_signals(interrupt := Deadline()):
+            self._train(problem, settings, around, interrupt)
+        if interrupt.cancelled:
+            raise KeyboardInterrupt
+
+    def close(self) -> None:
+        self._display.close()
+
+    def _read_problem(self) -> Problem:
+        sizing = self._earlier.sizing(self._settings) if self._earlier else self._settings
+        problem = problem_from_files(sizing, self._tell)
+        identity = Identity.of(problem, sizing)
+        if self._earlier:
+            self._earlier.check_same_problem(identity)
+        with suppress(OSError):  # a full disk costs only the means to resume
+            self._folder.add_to_plan(asdict(identity))
+        return problem
+
+    def _surroundings(self) -> Surroundings:
+        if self._earlier and self._earlier.key == "replay":
+            return Surroundings(plan=self._earlier.plan())
+        resumed = self._earlier.trials(self._settings, self._journal, self._tell) if self._earlier else []
+        return Surroundings(self._seconds_to_deliver, self._journal, resumed)
+
+    def _train(self, problem: Problem, settings: Settings, around: Surroundings, interrupt: Deadline) -> None:
+        seconds = None if around.plan else _seconds_left(settings, around.resumed)
+        deadline = self._clock.deadline(seconds, interrupt)
+        outcome = train(problem, settings, deadline, self._tell, around)
+        self._display.close()
+        if cut_short := interrupt.cancelled:
+            folder = shlex.quote(str(self._job.shown_folder))
+            self._tell(Note(f"Interrupted: this is the best ensemble so far. To go on: resume={folder}"))
+        results = Results(self._job, replace(outcome, notes=tuple(self._notes)), self._display, self._clock)
+        if results.deliver(self._tracker, deadline) and not cut_short:
+            self._journal.remove()
+
+    def _tell(self, event: Event) -> None:
+        if isinstance(event, Note):
+            self._notes.append(event.text)
+        self._display(event)
+        if self._tracker:
+            self._tracker(event)
+
+    def _seconds_to_deliver(self) -> float:
+        return report_seconds(self._settings) + (self._tracker.backlog_seconds() if self._tracker else 0.0)
 
 
-def _surroundings(
-    job: Job, identity: dict[str, Any], tracker: Tracker | None, listener: Listener
-) -> Surroundings:
-    settings, journal = job.settings, RunFolder(job.folder).journal
-    report_seconds = min(_REPORT_SHARE * (settings.budget.seconds or 0), _LONGEST_REPORT_SECONDS)
-    around = Surroundings(lambda: report_seconds + (tracker.backlog_seconds() if tracker else 0.0), journal)
-    if settings.replay is not None:
-        (earlier := _earlier(settings.replay)).check_same_problem(identity, "replay")
-        return Surroundings(plan=earlier.read_plan())
-    if settings.resume is None:
-        return around
-    (earlier := _earlier(settings.resume)).check_same_problem(identity, "resume")
-    resumed, _ = earlier.journal.read(settings.trust)
-    listener(Note(f"Resuming: reusing {counted(len(resumed), 'finished trial')}."))
-    if earlier.path != job.folder.resolve():
-        for entry in resumed:
-            journal.write(entry)
-    return replace(around, resumed=resumed)
-
-
-def _seconds(settings: Settings, around: Surroundings) -> float | None:
-    """A resumed run has what the killed one left of the budget."""
-    if (seconds := settings.budget.seconds) is None or around.plan:
+def _seconds_left(settings: Settings, resumed: Sequence[Entry]) -> float | None:
+    """A resumed run has what the earlier one left of the budget."""
+    if (seconds := settings.budget.seconds) is None:
         return None
-    spent = max((entry.finished for entry in around.resumed), default=0.0)
+    spent = max((entry.finished for entry in resumed), default=0.0)
     return max(seconds - spent, min(seconds, _SHORTEST_RESUMED_SECONDS))
-
-
-def _write_results(
-    job: Job, outcome: Outcome, identity: dict[str, Any], deadline: Deadline, display: Display, clock: Clock
-) -> None:
-    folder = RunFolder(job.folder)
-    try:
-        folder.write_plan(job.command | identity, outcome.plan)
-        folder.write_tables(outcome, job.config)
-        longest = min(_REPORT_SHARE * (job.settings.budget.seconds or math.inf), _LONGEST_REPORT_SECONDS)
-        for failure in write_report(outcome, folder.path, Deadline(longest, deadline)):
-            display.warn(failure)
-        folder.write_metrics(outcome, clock.elapsed())
-    except (OSError, DataError) as error:
-        display.warn(f"The model is saved, but not all of the run's other files: {error}")
-    if not deadline.cancelled:
-        folder.journal.remove()
-
-
-@contextmanager
-def _cancelled_by_signals(deadline: Deadline) -> Iterator[None]:
-    """A first Ctrl-C or SIGTERM ends the search and keeps its work; a second acts as usual."""
-
-    def restore() -> None:
-        for number, handler in usual.items():
-            signal.signal(number, handler)
-
-    def cancel(*_: object) -> None:
-        deadline.cancel()
-        restore()
-
-    usual = {number: signal.signal(number, cancel) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield
-    finally:
-        restore()
-
-
-def _finish_tracking(
-    tracker: Tracker, outcome: Outcome, folder: RunFolder, model: Path, clock: Clock, display: Display
-) -> None:
-    try:
-        logged = tracker.finish(
-            _tracked_metrics(outcome, clock.elapsed()), outcome.model.weights, model, folder.files
-        )
-    except TrackingError as error:
-        display.warn(f"The model is saved, but MLflow did not log the run: {error}")
-        return
-    with suppress(OSError):  # a full disk was reported already
-        folder.write_metrics(outcome, clock.elapsed(), logged)
-    for line in tracker.directions(logged):
-        display.say(line)
-
-
-def _tracked_metrics(outcome: Outcome, seconds: float) -> dict[str, float | None]:
-    """Named alike whatever the metric, so that any two runs line up in MLflow."""
-    scores = outcome.scores
-    return {
-        "score": scores.estimate.value,
-        "score_low": scores.estimate.low,
-        "score_high": scores.estimate.high,
-        "baseline_score": scores.baseline,
-        "gain": scores.gain.value if scores.gain else None,
-        "test_score": scores.test,
-        "seconds": round(seconds, 1),
-        "trials": len(outcome.record.trials),
-        "members": len(outcome.model.members),
-    }

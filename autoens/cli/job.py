@@ -1,27 +1,11 @@
 """One job of the command line."""
 
-import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from autoens.config.loader import GROUPS
 from autoens.config.settings import Settings
-from autoens.errors import ConfigError
-
-PLAN_FILE = "plan.json"
-
-
-def read_plan(folder: Path, key: str) -> dict[str, Any]:
-    """How an earlier run was started, and once it has finished, what it fitted. `key` names it."""
-    try:
-        return dict(json.loads((folder / PLAN_FILE).read_text(encoding="utf-8")))
-    except FileNotFoundError:
-        if key == "resume" and folder.is_dir():  # it was killed before it began
-            return {}
-        raise ConfigError(f"{key}={folder} is not the folder of a run: it has no {PLAN_FILE}.") from None
-    except (ValueError, TypeError) as error:
-        raise ConfigError(f"{key}={folder} has a damaged {PLAN_FILE}: {error}") from error
 
 
 @dataclass(frozen=True)
@@ -31,7 +15,6 @@ class Job:
     swept: list[str]  # its overrides of the keys that a sweep varies
     folder: Path
     started: float  # on the monotonic clock
-    command: dict[str, Any] = field(default_factory=dict)  # `overrides` and `config_dir`, to repeat it by
 
     @property
     def name(self) -> str:

@@ -2,7 +2,9 @@
 
 import argparse
 import gc
+import os
 import sys
+import threading
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,12 +18,16 @@ _EXAMPLES = """examples:
   autoens -m experiment=tabular ensemble=blend,stack seed=0,1
   autoens -cd my_conf experiment=mine
   autoens command=predict model=RUN/model data.path=new.csv output=scored.csv
+  autoens resume=RUN      (go on with a run that was killed)
   autoens --cfg job       (every key, with its value)"""
 
 
 def run_process() -> int:
     gc.disable()  # until the imports are done: they make no garbage, and looking for it takes half a second
     status = main()
+    if any(thread.name.startswith("autoens") for thread in threading.enumerate()):
+        sys.stdout.flush()
+        os._exit(status)  # Python would wait for a fit that overran and was left behind
     gc.freeze()  # on exit Python would spend half a second of the budget collecting numba's objects
     return status
 

@@ -29,18 +29,18 @@ class Journal:
     """A file for each trial, numbered in the order in which they ended."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder, self._lock = folder, threading.Lock()
+        self.folder, self._lock = folder, threading.Lock()
         self._count = len(self._files())
         self._file_of: dict[str, Path] = {}
 
     def write(self, entry: Entry) -> None:
         """Replaces that trial's earlier entry. One that the disk has no room for is only fitted again."""
-        draft, name = self._folder / "draft", entry.candidate.name
+        draft, name = self.folder / "draft", entry.candidate.name
         with self._lock:
-            file = self._file_of.get(name, self._folder / f"{self._count:06}.npz")
+            file = self._file_of.get(name, self.folder / f"{self._count:06}.npz")
             try:
                 tree, arrays = pack(entry)
-                self._folder.mkdir(exist_ok=True)
+                self.folder.mkdir(exist_ok=True)
                 with draft.open("wb") as handle:
                     np.savez(handle, tree=np.frombuffer(json.dumps(tree).encode(), np.uint8), **arrays)  # type: ignore[arg-type]
                 self._file_of[name] = draft.replace(file)
@@ -65,10 +65,10 @@ class Journal:
 
     def remove(self) -> None:
         """At once, as half a journal would resume to a worse model."""
-        removed = self._folder.with_name(f".{self._folder.name}.removed")
+        removed = self.folder.with_name(f".{self.folder.name}.removed")
         with suppress(OSError):
-            self._folder.rename(removed)
+            self.folder.rename(removed)
         shutil.rmtree(removed, ignore_errors=True)
 
     def _files(self) -> list[Path]:
-        return sorted(self._folder.glob("*.npz"))
+        return sorted(self.folder.glob("*.npz"))
