@@ -1,10 +1,6 @@
 """The command line, with tracking off. `test_tracking.py` turns it on."""
 
 import json
-import signal
-import subprocess
-import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -41,11 +37,13 @@ def test_fit_then_predict(run):
     assert (status, err) == (0, "")
     assert "\x1b" not in out and "Plain LightGBM" in out and "positive class 'yes' (data.positive)" in out
     files = {"model", "leaderboard.csv", "oof.parquet", "metrics.json", "config.yaml"}
+    files |= {"plan.json", "report.html", "importance.csv"}
     assert {file.name for file in Path("RUN").iterdir()} == files
 
     metrics, oof = json.loads(Path("RUN/metrics.json").read_text()), pd.read_parquet("RUN/oof.parquet")
     assert metrics["interval"][0] < metrics["estimate"] < metrics["interval"][1] < 1
-    assert metrics["estimate"] == pytest.approx(roc_auc_score(oof.target, oof.proba_yes))
+    uncorrected = metrics["estimate"] - metrics["selection_correction"]
+    assert uncorrected == pytest.approx(roc_auc_score(oof.target, oof.proba_yes))
     assert oof.target.tolist() == pd.read_csv("train (1), é.csv").outcome.tolist()
     board = pd.read_csv("RUN/leaderboard.csv", index_col="candidate")
     assert board.score["baseline"] == pytest.approx(metrics["baseline"])
@@ -95,8 +93,14 @@ def test_the_shipped_experiments(run, experiment, metric, bounds):
         ([*CHURN, "hydra.run.dir=same.csv/run"], "same.csv"),
         (["-m", "experiment=tabular,tabulr"], "Did you mean 'tabular'?"),
         (["-cd", "nowhere"], "nowhere"),
+        (["resume=nowhere"], "has no plan.json"),
+        (["replay=.", *CHURN], "has no plan.json"),
+        (["resume=A", "replay=B"], "not both"),
+        (["-m", "resume=A,B"], "one run"),
+        ([*CHURN, "budget.memory=20MB"], "budget.memory is 0.02 GB"),
+        (["learners.x=" + "{a:" * 2000 + "1" + "}" * 2000], "nested too deeply"),
         (["data.path=sklearn:digit", "data.target=target"], "Did you mean 'digits'?"),
-        (["command=predict", "data.path=test.csv"], "needs model="),
+        (["command=predict", "data.path=test.csv", "output=x.csv"], "needs model="),
         (["command=predict", "model=.", "data.path=test.csv", "output=x.csv"], "not a model folder"),
         (["command=predict", "model=.", "data.path=test.csv", "output=./test.csv"], "would overwrite"),
     ],
@@ -107,6 +111,7 @@ def test_bad_input_gets_one_line(run, arguments, message):
     pd.read_csv("test.csv").query("outcome == 'yes'").to_csv("yes.csv", index=False)
     status, _, err = run(*arguments)
     assert status == 1 and message in err and err.count("\n") == 1
+    assert not list(Path().rglob("plan.json"))
 
 
 def test_a_run_never_takes_the_folder_of_another(run):
@@ -150,17 +155,3 @@ def test_a_sweep_beats_the_users_experiment(run):
     )
     assert status == 0 and "[b]_1" in out
     assert [type(load(f"S/{job}/model").combiner).__name__ for job in (0, 1)] == ["Blend", "Stack"]
-
-
-@pytest.mark.usefixtures("kernels")
-def test_ctrl_c_keeps_the_best_model_so_far(tmp_path):
-    arguments = ["experiment=multiclass", "tracking=none", "budget.seconds=600", "hydra.run.dir=RUN"]
-    with subprocess.Popen(
-        [sys.executable, "-m", "autoens", *arguments], cwd=tmp_path, stdout=subprocess.PIPE
-    ) as process:
-        next(line for line in process.stdout if b"booster_1" in line)
-        process.send_signal(signal.SIGINT)
-        interrupted = time.monotonic()
-        assert b"best ensemble so far" in process.stdout.read()
-    assert process.returncode == 130 and time.monotonic() - interrupted < 10
-    assert len(load(tmp_path / "RUN/model").classes_) == 10

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from importlib import import_module
 
-from autoens.cli.invocation import Invocation
 from autoens.cli.job import Job
 from autoens.cli.run_folder import PLAN, RunFolder
 from autoens.errors import AutoensError
@@ -16,11 +15,11 @@ SCORING = ("predict", "evaluate", "explain")  # commands that train nothing
 _RESUMABLE = ("fit", "refit")
 
 
-def run_command(job: Job, given: Invocation) -> None:
+def run_command(job: Job) -> None:
     name = job.settings.command
     if name in SCORING:
         return _command(name)(job)
-    with _begun(job, given) if name in _RESUMABLE else nullcontext(), _tracker(job) as tracker:
+    with _begun(job) if name in _RESUMABLE else nullcontext(), _tracker(job) as tracker:
         return _command(name)(job, tracker)
 
 
@@ -38,13 +37,13 @@ def _command(name: str) -> Callable[..., None]:
 
 
 @contextmanager
-def _begun(job: Job, given: Invocation) -> Iterator[None]:
+def _begun(job: Job) -> Iterator[None]:
     """Claim the folder and write down the command before the slow imports: from here on it can be resumed."""
     folder, resumed = RunFolder.named(job.folder), job.settings.resume
     in_place = resumed is not None and RunFolder.named(resumed) == folder
     with folder.claimed(in_place):
         if fresh := not (in_place and folder.read_plan()):
-            folder.write(PLAN, json.dumps(given.to_plan()))
+            folder.write(PLAN, json.dumps(job.invocation.to_plan()))
         try:
             yield
         except AutoensError:

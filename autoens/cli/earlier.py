@@ -52,7 +52,7 @@ class EarlierRun:
         change = (
             f"its metric was {then.metric}, and is now {now.metric}"
             if then.metric != now.metric
-            else f"the data or the folds have changed (their hash was {then.data_hash}, and is {now.data_hash})"
+            else f"the data or the folds have changed, from the hash {then.data_hash} to {now.data_hash}"
         )
         raise ConfigError(f"Cannot {self.key} {self.folder.path}: {change}. Start a new run.")
 

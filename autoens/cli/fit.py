@@ -4,10 +4,8 @@ import shlex
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import asdict, replace
-from functools import partial
 
 from autoens.automl.clock import Clock
-from autoens.automl.preparing import prepare_learners
 from autoens.automl.problem import Problem, problem_from_files
 from autoens.automl.training import Surroundings, train
 from autoens.cli.display import Display
@@ -22,7 +20,7 @@ from autoens.errors import ConfigError
 from autoens.events import Event, Note
 from autoens.search import Entry, Journal, check_learners
 from autoens.tracking import Tracker
-from autoens.tracking.fetching import open_address
+from autoens.tracking.fetching import opener
 
 _SHORTEST_RESUMED_SECONDS = 6.0
 
@@ -48,13 +46,10 @@ class _Run:
             model = shlex.quote(str(self._job.shown_folder / self._folder.model.name))
             self._display.say(f"That run has finished. Its model is {model}")
             return
-        settings = self._settings
-        opener = partial(open_address, tracking_uri=settings.tracking.uri, trust=settings.trust)
-        settings = prepare_learners(problem, settings, self._tell, opener)
         self._clock.load_kernels(self._tell)
-        around = self._surroundings()
+        around = replace(self._surroundings(), open_model=opener(self._settings))
         with cancelled_by_signals(interrupt := Deadline()):
-            self._train(problem, settings, around, interrupt)
+            self._train(problem, around, interrupt)
         if interrupt.cancelled:
             raise KeyboardInterrupt
 
@@ -67,8 +62,9 @@ class _Run:
         identity = Identity.of(problem, sizing)
         if self._earlier:
             self._earlier.check_same_problem(identity)
-        with suppress(OSError):  # a full disk costs only the means to resume
-            self._folder.add_to_plan(asdict(identity))
+        if not self._folder.is_finished:
+            with suppress(OSError):  # a full disk costs only the means to resume
+                self._folder.add_to_plan(self._job.invocation.to_plan() | asdict(identity))
         return problem
 
     def _surroundings(self) -> Surroundings:
@@ -77,10 +73,10 @@ class _Run:
         resumed = self._earlier.trials(self._settings, self._journal, self._tell) if self._earlier else []
         return Surroundings(self._seconds_to_deliver, self._journal, resumed)
 
-    def _train(self, problem: Problem, settings: Settings, around: Surroundings, interrupt: Deadline) -> None:
-        seconds = None if around.plan else _seconds_left(settings, around.resumed)
+    def _train(self, problem: Problem, around: Surroundings, interrupt: Deadline) -> None:
+        seconds = None if around.plan else _seconds_left(self._settings, around.resumed)
         deadline = self._clock.deadline(seconds, interrupt)
-        outcome = train(problem, settings, deadline, self._tell, around)
+        outcome = train(problem, self._settings, deadline, self._tell, around)
         self._display.close()
         if cut_short := interrupt.cancelled:
             folder = shlex.quote(str(self._job.shown_folder))

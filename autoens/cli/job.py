@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from autoens.cli.invocation import Invocation
 from autoens.config.loader import GROUPS
 from autoens.config.settings import Settings
 
@@ -13,6 +14,7 @@ class Job:
     settings: Settings
     config: dict[str, Any]  # the same, resolved and as the user would write it
     swept: list[str]  # its overrides of the keys that a sweep varies
+    invocation: Invocation
     folder: Path
     started: float  # on the monotonic clock
 

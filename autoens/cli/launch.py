@@ -81,7 +81,7 @@ def run_job(
     swept = [each for each in overrides if key_of(each) in swept_keys]
     try:
         tree = resolve(config)
-        run_command(Job(parse(tree), tree, swept, folder, started), Invocation(overrides, config_dir))
+        run_command(Job(parse(tree), tree, swept, Invocation(overrides, config_dir), folder, started))
     except (AutoensError, OSError) as error:
         return str(error)
     finally:

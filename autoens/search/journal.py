@@ -35,6 +35,8 @@ class Journal:
 
     def write(self, entry: Entry) -> None:
         """Replaces that trial's earlier entry. One that the disk has no room for is only fitted again."""
+        if entry.result.status == "failed":  # its cause may be gone by then
+            return
         draft, name = self.folder / "draft", entry.candidate.name
         with self._lock:
             file = self._file_of.get(name, self.folder / f"{self._count:06}.npz")
