@@ -141,6 +141,7 @@ class _Packer:
 class _Unpacker:
     def __init__(self, arrays: Mapping[str, np.ndarray], trust: Collection[str]) -> None:
         self.objects: list[Stored] = []
+        self._views: dict[str, np.ndarray] = {}  # what was shared stays shared, and is stored once again
         self._arrays, self._trust = arrays, [trust] if isinstance(trust, str) else trust
 
     def unpack(self, node: Any) -> Any:
@@ -150,7 +151,8 @@ class _Unpacker:
             return node
         if "$array" in node:
             flat = self._arrays[_member_name(node["$array"])][_natural(node["start"]) :]
-            return flat[: math.prod(map(_natural, node["shape"]))].reshape(node["shape"], order=node["order"])
+            view = flat[: math.prod(map(_natural, node["shape"]))].reshape(node["shape"], order=node["order"])
+            return self._views.setdefault(repr(node), view)
         if "$object" in node:
             return self.objects[_natural(node["$object"])]
         if "$pairs" in node:

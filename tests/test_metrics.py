@@ -80,3 +80,8 @@ def test_the_interval_covers_the_truth_19_times_in_20():
 
     samples = np.random.default_rng(0).normal(size=(600, 200))
     assert 0.92 < np.mean([covers(values) for values in samples]) < 0.98
+
+
+def test_equal_weights_need_no_parameter_of_a_users_metric():
+    y = np.arange(4.0)
+    assert choose_metric("sklearn.metrics.max_error", "regression").score(y, 2 * y, np.ones(4)) == 3

@@ -57,7 +57,7 @@ def test_what_is_shared_is_stored_once():
     model = LEARNERS["linear"].regressor().fit(X, Y)
     first, second = unpack(through_json([model, model]))
     assert first is second
-    assert stored_bytes([X, X]) == X.nbytes
+    assert stored_bytes([X, X]) == stored_bytes(unpack(through_json([X, X]))) == X.nbytes
 
 
 @pytest.mark.parametrize(

@@ -72,8 +72,10 @@ def audit_columns(
 def _unfilled(column: Column, values: np.ndarray) -> np.ndarray:
     """Blank, or what exports write in place of a blank: a dash, "none", a date in the year 9999."""
     if column.role == "date":
-        return ~((values > _EARLIEST_DAY) & (values < _LATEST_DAY))
-    fillers = [code for code, level in enumerate(column.levels[:_COMMON_LEVELS]) if fold(level) in BLANKS]
+        far = np.unique(values[(values <= _EARLIEST_DAY) | (values >= _LATEST_DAY)]).tolist()
+        fillers = far if len(far) <= 2 else []  # more of them are real dates
+    else:
+        fillers = [code for code, level in enumerate(column.levels[:_COMMON_LEVELS]) if fold(level) in BLANKS]
     return np.isnan(values) | np.isin(values, fillers)
 
 

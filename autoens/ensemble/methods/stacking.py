@@ -170,7 +170,7 @@ class _Stacking(Named):
         if not all(each.knows_all(self._n_classes) for each in members if isinstance(each, Prefit)):
             # Trees find whose row it is. Alone, they would call a class impossible wherever none chose it.
             judges = [("trees", ExtraTreesClassifier(n_estimators=200)), ("linear", default_linear(True))]
-            return VotingClassifier(judges, voting="soft")
+            return VotingClassifier(judges, voting="soft", weights=[3, 1])
         if self._classifies or self.passthrough_:
             return default_linear(self._classifies)
         return NonNegativeRegressor()
