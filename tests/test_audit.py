@@ -159,7 +159,7 @@ def test_copies_share_a_fold_and_natural_repeats_do_not():
 def test_a_repeating_id_becomes_the_group():
     X, y = panel(100)
     problem = pose(X, y, "data.id=[customer,month]")
-    assert "customer" not in features(problem)
+    assert "customer" not in features(problem) and found(problem)["time"] == ("month",)
     for fold in problem.data.folds:
         assert not set(X.customer[fold.train]) & set(X.customer[fold.valid])
     assert found(pose(X, y, "data.id=[customer,month]", "validation.group=null")).get("group") is None

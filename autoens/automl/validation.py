@@ -1,5 +1,6 @@
 """The run's folds, from the settings and from what the rows show."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,6 +20,7 @@ from autoens.data.folds import Fold, Structure
 from autoens.data.frames import counted, fold, listing
 from autoens.data.inference import infer_column
 from autoens.data.levels import spell
+from autoens.data.matrix import Matrix
 from autoens.errors import DataError
 
 _FORWARD_SHARE = 0.5  # of the rows, the latest, are scored: a model of less history says little of the last
@@ -52,7 +54,7 @@ def plan_validation(rows: Labelled, schema: Schema, settings: Settings) -> Valid
     # Forward folds stand for a model in use, which meets again the entities that it has learned from.
     grouped = owners is not None and bool(wanted.named_group or not (wanted.time or wanted.column))
     copies = find_copies(rows.table.matrix, rows.truth.y, settings.seed)
-    times = None if wanted.time is None else _read_times(frame, schema[wanted.time])
+    times = None if wanted.time is None else _read_times(frame, schema[wanted.time])[1]
     structure = Structure(_join(owners if grouped else None, copies), times, wanted.gap)
 
     findings, text = [], "later rows" if wanted.time else "new rows"
@@ -141,8 +143,8 @@ def _other_questions(
         )
         question = Question(f"rows of an unseen {owner!r}", Structure(owners), f"validation.group={owner!r}")
         others[Finding("entities", text, (owner,))] = question
-    if settings.validation.time is None and (at := find_time(schema.features, matrix, owners)) is not None:
-        name, times = schema.features[at].name, np.nan_to_num(matrix.values[:, at], nan=-np.inf)
+    if settings.validation.time is None and (found := _find_times(rows, schema, settings, owners)):
+        name, times = found
         text = (
             f"{name!r} orders the rows in time, and the folds may mix past and future. "
             f"If the model is for later rows, set validation.time={name!r}."
@@ -150,6 +152,21 @@ def _other_questions(
         question = Question(f"rows of a later {name!r}", Structure(times=times), f"validation.time={name!r}")
         others[Finding("time", text, (name,))] = question
     return others
+
+
+def _find_times(
+    rows: Labelled, schema: Schema, settings: Settings, owners: np.ndarray | None
+) -> tuple[str, np.ndarray] | None:
+    """Among the features, or else among the ids, as in `data.id=[customer,month]`."""
+    if (at := find_time(schema.features, rows.table.matrix, owners)) is not None:
+        return schema.features[at].name, np.nan_to_num(rows.table.matrix.values[:, at], nan=-np.inf)
+    for name in (schema[name].name for name in settings.data.id if len(settings.data.id) > 1):
+        with suppress(DataError):
+            column, times = _read_times(rows.table.source, schema[name])
+            alone = Matrix(np.nan_to_num(times, neginf=np.nan)[:, None], np.zeros(1, bool))
+            if find_time([column], alone, owners) is not None:
+                return name, times
+    return None
 
 
 def _find_owners(frame: pd.DataFrame, schema: Schema, settings: Settings) -> tuple[str, np.ndarray | None]:
@@ -188,8 +205,8 @@ def _read_parts(frame: pd.DataFrame, name: str) -> np.ndarray:
     return np.array([*(scored.index(text) if text in scored else -1 for text in texts), -1])[codes]
 
 
-def _read_times(frame: pd.DataFrame, column: Column) -> np.ndarray:
-    """A row with no time counts as the earliest, and so is never scored."""
+def _read_times(frame: pd.DataFrame, column: Column) -> tuple[Column, np.ndarray]:
+    """The column as typed, and its values. A row with no time counts as the earliest, so is never scored."""
     cells = Cells(select(frame, [column.name]).iloc[:, 0])
     if column.role in ("id", "dropped"):  # these were never typed; the lack of a name keeps a number a number
         found = infer_column(Column("", "empty", missing=column.missing), cells).column
@@ -200,7 +217,7 @@ def _read_times(frame: pd.DataFrame, column: Column) -> np.ndarray:
             "See data.types and data.missing."
         )
     times = column.encode(cells, [])
-    return np.where(np.isfinite(times), times, -np.inf)
+    return column, np.where(np.isfinite(times), times, -np.inf)
 
 
 def _join(groups: np.ndarray | None, copies: np.ndarray | None) -> np.ndarray | None:
