@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from autoens import AutoEnsembleClassifier, AutoEnsembleRegressor, load, save
-from autoens.booster import BoosterRegressor, RandomForestRegressor
+from autoens.booster import Binner, BoosterRegressor, RandomForestRegressor
 from autoens.errors import AutoensError, ModelError
 from autoens.model.squeezing import expand, squeeze
 
@@ -117,6 +117,13 @@ def test_a_truncated_file_is_refused(folder, name, part):
     content = (folder / name).read_bytes()
     (folder / name).write_bytes(content[: int(len(content) * part)])
     with pytest.raises(ModelError, match="damaged"):
+        load(folder)
+
+
+def test_code_that_reads_the_stored_numbers_otherwise_is_noticed(folder, monkeypatch):
+    usual = Binner.transform
+    monkeypatch.setattr(Binner, "transform", lambda self, X: usual(self, X + 1))
+    with pytest.raises(ModelError, match=r"booster_1 does not predict as it did"):
         load(folder)
 
 

@@ -8,23 +8,21 @@ import os
 import shutil
 import uuid
 from collections.abc import Collection
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
-import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from autoens import __version__
 from autoens.errors import ModelError
-from autoens.features import Table
 from autoens.model.model import Model
+from autoens.model.rehearsing import answers, rehearse
 from autoens.model.squeezing import expand, squeeze
 from autoens.storing import Packed, Stored, pack, unpack
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _MANIFEST, _ARRAYS = "model.json", "arrays.npz"
 _DAMAGE = OSError, EOFError, BadZipFile, ValueError, LookupError, TypeError, AttributeError, ArithmeticError
 
@@ -54,9 +52,9 @@ def load(folder: str | os.PathLike[str], trust: Collection[str] = ()) -> Any:
         hint = f" Did you mean {inner}?" if (inner / _MANIFEST).is_file() else ""
         raise ModelError(f"{folder} is not a model folder: it has no {_MANIFEST}.{hint}")
     try:
-        model = unpack(_read(folder), trust)
+        model, saved_answers = unpack(_read(folder), trust)
         if isinstance(model, Model):
-            _rehearse(model)
+            rehearse(model, saved_answers)
     except ModelError:
         raise
     except (*_DAMAGE, MemoryError, RecursionError) as error:
@@ -65,7 +63,7 @@ def load(folder: str | os.PathLike[str], trust: Collection[str] = ()) -> Any:
 
 
 def _write(model: Stored, folder: Path) -> None:
-    tree, arrays = pack(model)
+    tree, arrays = pack([model, answers(model) if isinstance(model, Model) else {}])
     head = {"format": FORMAT_VERSION, "autoens": __version__}
     head |= {"summary": model.summary()} if isinstance(model, Model) else {}
     tree["arrays"] = {name: [array.dtype.str, len(array)] for name, array in arrays.items()}
@@ -89,12 +87,3 @@ def _read(folder: Path) -> Packed:
         return Packed(
             manifest, {name: expand(stored[name], *each) for name, each in manifest["arrays"].items()}
         )
-
-
-def _rehearse(model: Model) -> None:
-    """Predict a blank row, so that parts which do not fit together fail here and not in service."""
-    blank = pd.DataFrame({column.name: [None] for column in model.schema.features})
-    predicted = model.predict_table(Table(model.schema.encode(blank).matrix, blank))
-    if predicted.size != max(1, len(model.target.classes)) or not np.isfinite(predicted).all():
-        raise ValueError("its predictions do not fit its target")
-    replace(model, ids=()).tabulate(blank, predicted)
