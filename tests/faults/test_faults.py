@@ -5,14 +5,22 @@ import resource
 import signal
 import subprocess
 import sys
+import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from autoens import load
+from autoens import AutoEnsembleClassifier, load
+from autoens.automl.problem import problem_from_arrays
 from autoens.cli.main import main
+from autoens.config.parse import compose
+from autoens.ensemble.crossfit import CrossFitter, Limits
+from autoens.ensemble.member import Candidate
+from autoens.execution.memory import memory_in_use
+from autoens.execution.threads import open_threads
 
 pytestmark = pytest.mark.usefixtures("kernels")
 DATA = ["data.path=train.csv", "data.target=outcome", "tracking=none", "hydra.run.dir=RUN"]
@@ -81,3 +89,41 @@ def test_sigterm_keeps_the_model_though_a_learner_hangs_and_the_console_is_gone(
         os.killpg(process.pid, signal.SIGTERM)
         assert process.wait(30) == 130
     assert load("RUN/model").members and Path("RUN/metrics.json").exists() and Path("RUN/journal").exists()
+
+
+@pytest.mark.timed
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_a_learner_that_sleeps_is_timed_out_even_when_listed_first(rows, monkeypatch, n_jobs):
+    Path("faulty.py").write_text(FAULTY)
+    monkeypatch.syspath_prepend(Path.cwd())
+    own = "learners.booster=null", "learners.own={kind: sklearn, estimator: faulty.Sleeps}"
+    learners, started = ["learners=booster", *own, "learners.last.kind=linear"], time.monotonic()
+    assert main([*DATA, *learners, "budget.seconds=5", f"n_jobs={n_jobs}"]) == 0
+    assert time.monotonic() - started < 5 + 1
+    assert pd.read_csv("RUN/leaderboard.csv", index_col="candidate").status["own_1"] == "timed out"
+
+
+@pytest.mark.parametrize("kind", ["booster", "mlp", "kernel", "extra_trees"])
+def test_a_fit_that_the_clock_stopped_replays_exactly(make_table, kind):
+    settings = compose(["validation.folds=2"])
+    problem = problem_from_arrays(
+        *make_table("regression", 4000), None, "regression", settings, lambda _: None
+    )
+    params = {"n_estimators": 5000} if kind in ("booster", "extra_trees") else {}
+    with open_threads(2) as workers:
+        fit = partial(
+            CrossFitter(problem.data, problem.metric.loss, workers), Candidate(kind, kind, params, 0)
+        )
+        first = fit(Limits(fold_seconds=0.02, required=True))
+        assert first.cut_short
+        np.testing.assert_array_equal(fit(Limits(replay=first.readings)).predictions, first.predictions)
+
+
+def test_many_classes_under_a_memory_cap_shed_candidates():
+    X, y = np.random.default_rng(0).normal(size=(4000, 3)), np.arange(4000) % 200
+    variants = f"learners.near={{kind: knn, each: {{n_neighbors: {list(range(5, 55))}}}, search: {{}}}}"
+    cap = f"budget.memory={memory_in_use() + 200_000_000}"
+    overrides = ["learners=booster", "learners.booster=null", variants, "baseline=null", cap]
+    model = AutoEnsembleClassifier(None, trials=50, overrides=overrides).fit(X, y)
+    assert any("budget.memory" in note for note in model.notes_)
+    assert model.predict_proba(X[:5]).shape == (5, 200)
