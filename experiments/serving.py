@@ -86,7 +86,6 @@ def process_seconds(*arguments: object, cwd: str) -> float:
 def collapsed(model: object, run: Path) -> object:
     """The step that ends a run with `collapse=true`, without the search that leads up to it."""
     from autoens.automl.problem import problem_from_files
-    from autoens.cli.job import read_plan
     from autoens.config.parse import compose
     from autoens.ensemble.crossfit import CrossFitter, Limits
     from autoens.ensemble.refit import refit
@@ -94,7 +93,8 @@ def collapsed(model: object, run: Path) -> object:
     from autoens.execution.threads import open_threads
     from autoens.model.slimming import slimmed
 
-    problem = problem_from_files(compose(read_plan(run, "runs")["overrides"]), lambda event: None)
+    overrides = json.loads((run / "plan.json").read_text())["overrides"]
+    problem = problem_from_files(compose(overrides), lambda event: None)
     with open_threads(count_workers(-1)) as workers:
         fitter = CrossFitter(problem.data, problem.metric.loss, workers)
         refits = workers.pool.map(lambda member: refit(member, fitter, Limits()), model.members)

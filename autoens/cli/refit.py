@@ -7,6 +7,7 @@ from typing import Any
 from autoens.automl.recipe import recipe_of, refit_settings
 from autoens.automl.tables import read
 from autoens.cli.fit import fit
+from autoens.cli.invocation import key_of
 from autoens.cli.job import Job
 from autoens.cli.scoring import open_model
 from autoens.config.data import DataSettings
@@ -18,7 +19,7 @@ from autoens.tracking import Tracker
 
 def refit(job: Job, tracker: Tracker | None) -> None:
     model = open_model(job.settings)
-    typed = {override.lstrip("+~").partition("=")[0] for override in job.command["overrides"]}
+    typed = set(map(key_of, job.invocation.overrides))
     settings = refit_settings(model, _columns(job.settings.data, model), job.settings, compose([]), typed)
     config = _as_written(settings, job.config)
     if tracker:
