@@ -349,3 +349,9 @@ def test_the_learner_that_the_docs_add(table, monkeypatch):
     y = target(table, 3)
     proba = build("prior", True, smoothing=0).fit(table, y).predict_proba(table)
     np.testing.assert_allclose(proba[0], np.bincount(y) / len(y))
+
+
+def test_lightgbm_keeps_the_spread_of_amounts_far_from_zero():
+    X = np.random.default_rng(0).normal(size=(500, 2))
+    y = 1.7e12 + X[:, 0]
+    assert np.std(LEARNERS["lightgbm"].regressor().fit(X, y).predict(X) - y) < 0.2

@@ -16,6 +16,7 @@ from autoens.features.terms import Levels
 from autoens.learners.constraints import COUNT, POSITIVE, SEED
 from autoens.learners.estimator import TableEstimator
 
+_FAR_FROM_ZERO = 1e3  # standard deviations
 _LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -96,6 +97,12 @@ class _LibraryBooster(TableEstimator):
         self.levels_, y = train.table.encoder(Levels), train.truth.y
         rounds = Rounds(self.n_estimators, self.early_stopping_rounds, deadline)
         self.constant_ = None
+        # The libraries hold targets as float32, which would lose the spread of amounts far from zero.
+        self.offset_ = (
+            float(y.mean())
+            if abs(y.mean()) > _FAR_FROM_ZERO * y.std() > 0 and not train.truth.classify
+            else 0
+        )
         if (y == y[0]).all():  # which the libraries refuse
             self.constant_ = np.ones(1) if train.truth.classify else y[0]
             rounds.go_on(0.0)
@@ -123,7 +130,7 @@ class _LibraryBooster(TableEstimator):
         return params | {"random_state": seed % 2**31}
 
     def _rows(self, examples: Examples) -> Rows:
-        return Rows(self._columns(examples.table), examples.truth.y, examples.truth.weight)
+        return Rows(self._columns(examples.table), examples.truth.y - self.offset_, examples.truth.weight)
 
     def _columns(self, table: Table) -> np.ndarray:
         X, levels = table.matrix.values.clip(-_LARGEST, _LARGEST), self.levels_
@@ -138,7 +145,11 @@ class _LibraryBooster(TableEstimator):
         predicted = np.asarray(self._ask(self._columns(table)), np.float64)
         if self._loss == "binary" and predicted.ndim == 1:
             return np.column_stack([1 - predicted, predicted])
-        return predicted / predicted.sum(axis=1, keepdims=True) if predicted.ndim == 2 else predicted
+        return (
+            predicted / predicted.sum(axis=1, keepdims=True)
+            if predicted.ndim == 2
+            else predicted + self.offset_
+        )
 
     def to_state(self) -> dict[str, Any]:
         trees = {"_trees": np.frombuffer(self._write(), np.uint8)} if hasattr(self, "_booster") else {}
