@@ -26,7 +26,9 @@ def refit(member: Member, fitter: CrossFitter, limits: Limits, least_seconds: fl
     candidate, data = member.candidate, fitter.data
     stopping = _stopping_params(member, len(data.truth) / np.mean([len(fold.train) for fold in data.folds]))
     estimator = build(candidate.kind, candidate.params | stopping, data.truth.classify, candidate.seed >> 1)
-    task = FoldTask(estimator, data.examples, data.examples[:0], replay=limits.replay and limits.replay[0])
+    task = FoldTask(
+        estimator, data.examples, data.examples[:0], replay=limits.replay[0] if limits.replay else None
+    )
     try:
         fit = fitter.run(task, lambda: min(limits.fold_seconds, limits.deadline.remaining()), limits)
     except Exception:  # a learner that fails now has still left good fold models
