@@ -7,6 +7,7 @@ run, and the third after it has begun to save.
 """
 
 import argparse
+import faulthandler
 import os
 import signal
 import sys
@@ -35,6 +36,7 @@ ARGUMENTS = [
     "search.batch=2",
     "validation.folds=3",
 ]
+_LONGEST_RUN_SECONDS = 120
 WAYS = "alone", "with the same arguments", "into a new folder"
 
 
@@ -42,6 +44,7 @@ def start(*arguments: str) -> int:
     sys.stdout.flush()
     if pid := os.fork():
         return pid
+    faulthandler.dump_traceback_later(_LONGEST_RUN_SECONDS, exit=True)
     try:
         sys.stdout = Path(os.devnull).open("w")  # noqa: SIM115
         os._exit(command(arguments))
@@ -136,6 +139,7 @@ if __name__ == "__main__":
     parser.add_argument("--kills", type=int, default=50)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
+    os.environ["OMP_NUM_THREADS"] = "1"  # once LightGBM has started threads, it hangs in a forked child
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         main(options.kills, options.seed)
