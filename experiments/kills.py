@@ -37,6 +37,7 @@ ARGUMENTS = [
     "validation.folds=3",
 ]
 _LONGEST_RUN_SECONDS = 120
+TOO_LATE = "after the end"  # such a kill is checked, but not counted
 WAYS = "alone", "with the same arguments", "into a new folder"
 
 
@@ -70,7 +71,7 @@ def stage_of(run: Path) -> str:
         "with no model yet" if (run / "journal").exists() else "before the first trial ended": True,
         "while saving the model": any(run.glob(".*model*")),
         "while writing the other files": (run / "model").exists(),
-        "after the end": (run / "model").exists() and not (run / "journal").exists(),
+        TOO_LATE: (run / "model").exists() and not (run / "journal").exists(),
     }
     return [stage for stage, shows in signs.items() if shows][-1]
 
@@ -111,7 +112,7 @@ def main(kills: int, seed: int) -> None:
     whole, saving = time.monotonic() - began, time.monotonic() - saving_began
 
     expected, random, stages, reused = predictions(reference), np.random.default_rng(seed), Counter(), 0
-    for number in range(kills):
+    while (number := stages.total()) - stages[TOO_LATE] < kills:
         run = Path(f"run{number}")
         pid = start(*ARGUMENTS, f"hydra.run.dir={run}")
         if number % 3 == 2:
@@ -131,7 +132,7 @@ def main(kills: int, seed: int) -> None:
         reused += len(entries)
     for stage, count in stages.most_common():
         print(f"{count:4} killed {stage}")
-    print(f"All {kills} resumed to the same model, reusing {reused} trials. A whole run takes {whole:.1f} s.")
+    print(f"All resumed to the same model, reusing {reused} trials. A whole run takes {whole:.1f} s.")
 
 
 if __name__ == "__main__":
