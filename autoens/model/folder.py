@@ -22,7 +22,7 @@ from autoens.model.rehearsing import answers, rehearse
 from autoens.model.squeezing import expand, squeeze
 from autoens.storing import Packed, Stored, pack, unpack
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 2
 _MANIFEST, _ARRAYS = "model.json", "arrays.npz"
 _DAMAGE = OSError, EOFError, BadZipFile, ValueError, LookupError, TypeError, AttributeError, ArithmeticError
 
