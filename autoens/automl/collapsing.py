@@ -13,7 +13,7 @@ from autoens.ensemble.refit import Refit, refit
 from autoens.events import Listener, Note
 from autoens.search import Finalist, Plan
 
-_MARGIN = 1.3
+_MARGIN = 1.8  # as a booster gets more rounds on more rows, and features are made afresh
 _FITTING_PART = 0.9  # of the time left, as a fit stops a little after its deadline
 _LEAST_EFFORT = 0.5  # of its expected time, below which a hurried refit is worse than the fold models
 
@@ -21,7 +21,8 @@ _LEAST_EFFORT = 0.5  # of its expected time, below which a hurried refit is wors
 def refit_seconds(problem: Problem, settings: Settings, likely: Sequence[Finalist], workers: int) -> float:
     if not _wanted(problem, settings) or not likely:
         return 0.0
-    return _MARGIN * _span([_cost(finalist, problem.data) for finalist in likely], workers)
+    costs = [_cost(finalist, problem.data) for finalist in likely]
+    return _MARGIN * _span([*costs, max(costs)], workers)  # a trial that is under way may yet join them
 
 
 @dataclass(frozen=True)

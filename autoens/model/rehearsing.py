@@ -9,6 +9,7 @@ from autoens.ensemble.member import Member
 from autoens.errors import ModelError
 from autoens.features import Table
 from autoens.learners.members import predict_member
+from autoens.model.drift import FEWEST_ROWS, Watch
 from autoens.model.model import Model
 
 _OF_SPREAD, _OF_SIZE = 0.01, 1e-5  # by which another machine's rounding may move the answers
@@ -28,6 +29,9 @@ def rehearse(model: Model, saved_answers: dict[str, np.ndarray]) -> None:
     predicted = model.predict_table(Table(model.schema.encode(blank).matrix, blank))
     if predicted.size != max(1, len(model.target.classes)) or not np.isfinite(predicted).all():
         raise ValueError("its predictions do not fit its target")
+    watch = Watch(model.schema, model.profile)
+    watch.add(np.ones((FEWEST_ROWS, len(model.schema.features))))
+    watch.alarms()
     replace(model, ids=()).tabulate(blank, predicted)
     for name, now in answers(model).items():
         then = saved_answers[name]

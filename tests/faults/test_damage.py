@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pytest
 
 from autoens import AutoEnsembleClassifier, load, save
 from autoens.errors import AutoensError
@@ -78,8 +77,6 @@ def test_a_damaged_model_predicts_or_gets_a_clear_error(make_table, tmp_path):
     checked = os.environ | {"NUMBA_BOUNDSCHECK": "1"}
     done = subprocess.run([sys.executable, __file__, tmp_path], env=checked, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-1500:]
-    if done.stdout.count("\n") == 1 and "concatenate str" in done.stdout:
-        pytest.xfail("loading does not check the row count of the drift profile")
     assert not done.stdout
 
 

@@ -1,37 +1,46 @@
 """Signals, a full disk, others' learners, resume and replay."""
 
+import errno
+import json
 import os
 import resource
 import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 
-from autoens import AutoEnsembleClassifier, load
+from autoens import AutoEnsembleClassifier, load, save
 from autoens.automl.problem import problem_from_arrays
 from autoens.cli.main import main
 from autoens.config.parse import compose
 from autoens.ensemble.crossfit import CrossFitter, Limits
 from autoens.ensemble.member import Candidate
-from autoens.execution.memory import memory_in_use
+from autoens.execution.memory import memory_free, memory_in_use
 from autoens.execution.threads import open_threads
 
 pytestmark = pytest.mark.usefixtures("kernels")
 DATA = ["data.path=train.csv", "data.target=outcome", "tracking=none", "hydra.run.dir=RUN"]
 QUICK = [*DATA, "budget.seconds=null", "budget.trials=2"]
 FAULTY = """
-import ctypes, time
+import ctypes, os, pathlib, time
 from sklearn.dummy import DummyClassifier
 
 class Sleeps(DummyClassifier):
     def fit(self, X, y):
+        pathlib.Path('sleeper.pid').write_text(str(os.getpid()))
         time.sleep(60)
+
+class Exits(DummyClassifier):
+    def fit(self, X, y):
+        os._exit(0)
 
 class Crashes(DummyClassifier):
     def fit(self, X, y):
@@ -71,10 +80,26 @@ def test_a_full_disk_leaves_no_half_model_and_the_run_resumes_on_the_same_data_o
     assert main(["resume=RUN"]) == 0 and load("RUN/model").members
 
 
-def test_a_learner_that_segfaults_costs_only_its_candidate(rows, monkeypatch):
+def test_the_model_goes_elsewhere_when_the_runs_folder_cannot_take_it(rows, monkeypatch, capsys):
+    def save_unless_in_the_run(model, folder):
+        if "RUN" in folder.parts:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        save(model, folder)
+
+    monkeypatch.setattr("autoens.cli.results.save", save_unless_in_the_run)
+    monkeypatch.setattr("tempfile.tempdir", str(Path.cwd()))
+    assert main(QUICK) == 0
+    (spare,) = Path().glob("autoens-*-model")
+    assert load(spare).members and spare.name in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("fault", ["Crashes", "Exits"])
+def test_a_learner_that_ends_its_process_costs_only_its_candidate(rows, monkeypatch, fault):
     Path("faulty.py").write_text(FAULTY)
     monkeypatch.syspath_prepend(Path.cwd())
-    assert main([*QUICK, "learners=booster", "learners.own={kind: sklearn, estimator: faulty.Crashes}"]) == 0
+    assert (
+        main([*QUICK, "learners=booster", f"learners.own={{kind: sklearn, estimator: faulty.{fault}}}"]) == 0
+    )
     board = pd.read_csv("RUN/leaderboard.csv", index_col="candidate")
     assert "crashed" in board.detail["own_1"] and board.weight["booster_1"] == 1
 
@@ -89,6 +114,59 @@ def test_sigterm_keeps_the_model_though_a_learner_hangs_and_the_console_is_gone(
         os.killpg(process.pid, signal.SIGTERM)
         assert process.wait(30) == 130
     assert load("RUN/model").members and Path("RUN/metrics.json").exists() and Path("RUN/journal").exists()
+
+
+def wait_until(holds):
+    for _ in range(1200):
+        if holds():
+            return
+        time.sleep(0.05)
+    pytest.fail("It did not happen within a minute.")
+
+
+def test_ctrl_c_logs_the_best_model_so_far(rows):
+    command = [sys.executable, "-m", "autoens", *DATA[:2], "hydra.run.dir=RUN", "budget.seconds=600"]
+    with subprocess.Popen([*command, "budget.trials=9999"], start_new_session=True) as process:
+        wait_until(lambda: len(list(Path("RUN/journal").glob("*.npz"))) > 1)
+        os.killpg(process.pid, signal.SIGINT)
+        assert process.wait(60) == 130
+    assert load("RUN/model").members and json.loads(Path("RUN/metrics.json").read_text())["model_uri"]
+
+
+def test_a_killed_run_leaves_no_process_and_resumes_with_its_finished_fits(rows, capsys):
+    Path("faulty.py").write_text(FAULTY)
+    learners = ["learners=booster", "learners.own={kind: sklearn, estimator: faulty.Sleeps}", "n_jobs=2"]
+    with subprocess.Popen(
+        [sys.executable, "-m", "autoens", *DATA, *learners, "budget.seconds=600"]
+    ) as process:
+        wait_until(lambda: len(list(Path("RUN/journal").glob("*.npz"))) > 2)
+        wait_until(lambda: Path("sleeper.pid").exists() and Path("sleeper.pid").read_text())
+        sleeper = psutil.Process(int(Path("sleeper.pid").read_text()))
+        process.kill()
+    with suppress(psutil.NoSuchProcess):
+        wait_until(lambda: sleeper.status() == psutil.STATUS_ZOMBIE)
+    journalled = len(list(Path("RUN/journal").glob("*.npz")))
+    assert main(["resume=RUN", "learners.own=null", "budget.trials=1"]) == 0
+    assert f"reusing {journalled} finished trials" in capsys.readouterr().out
+    assert len(pd.read_csv("RUN/leaderboard.csv")) == journalled and load("RUN/model").members
+
+
+@pytest.mark.parametrize(
+    ("membership", "folder", "limit", "held"),
+    [
+        ("0::/job/step", "job", "memory.max", "anon"),
+        ("4:memory:/job", "memory/job", "memory.limit_in_bytes", "total_rss"),
+    ],
+)
+def test_a_containers_limit_is_the_default_for_memory(tmp_path, membership, folder, limit, held):
+    for name, text in {
+        "proc/self/cgroup": membership,
+        f"sys/fs/cgroup/{folder}/{limit}": "3000",
+        f"sys/fs/cgroup/{folder}/memory.stat": f"file 500\n{held} 1000",
+    }.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert memory_free(tmp_path) == 2000
 
 
 @pytest.mark.timed
