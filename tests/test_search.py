@@ -180,7 +180,7 @@ class TestBudget:
 
         def slowly(*arguments):
             time.sleep(0.5)
-            grow(*arguments)
+            return grow(*arguments)
 
         monkeypatch.setattr(LEARNERS["lightgbm"].regressor, "_grow", slowly)
         X, y = make_table("regression")
