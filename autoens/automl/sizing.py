@@ -9,11 +9,11 @@ _CELLS_A_ROW = 20  # beside its columns
 _ROUNDS_A_ROOT_OF_ROWS = 4
 _SHORTEST_FIT_SECONDS = 0.08  # what nets and kernels take on the smallest tables
 
-_FOLDS_BY_FITS = ((400, 10), (150, 8), (0, 5))  # fits that the budget pays for, on each core
+_AMPLE_FITS = 150  # that the budget pays for, on each core
 _FEWEST_FITS_FOR_FOLDS = 25
 _FEWEST_ROWS_FOR_HOLDOUT = 30_000
 _HELD_ROWS = 5000, 50_000
-_TINY_TABLE = 400
+_TINY_TABLE, _SMALL_TABLE = 400, 3000
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Sizing:
 
 
 def choose_validation(rows: int, columns: int, classes: int, budget_seconds: float | None) -> Sizing:
-    """More folds let each model see more rows; fewer leave time for more candidates.
+    """More folds let each model see more rows, which a small table needs. Each also slows predicting.
 
     `classes` is zero for amounts.
     """
@@ -37,5 +37,6 @@ def choose_validation(rows: int, columns: int, classes: int, budget_seconds: flo
     if fits < _FEWEST_FITS_FOR_FOLDS and rows >= _FEWEST_ROWS_FOR_HOLDOUT:
         fewest, most = _HELD_ROWS
         return Sizing(folds=5, holdout=round(min(max(0.08 * rows, fewest), most) / rows, 2) or 0.01)
-    folds = next(folds for least, folds in _FOLDS_BY_FITS if fits >= least)
-    return Sizing(folds=5, repeats=folds // 5) if rows < _TINY_TABLE else Sizing(folds)
+    if fits < _AMPLE_FITS or rows >= _SMALL_TABLE:
+        return Sizing(folds=5)
+    return Sizing(folds=5, repeats=2) if rows < _TINY_TABLE else Sizing(folds=8)
