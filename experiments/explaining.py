@@ -2,7 +2,7 @@
 
     python experiments/explaining.py DATA_FOLDER OUTPUT_FOLDER adult letter --seconds 15
 
-The data folder is laid out as for `accuracy.py`. Each table's report and model are left in the output folder.
+The data folder is that of `accuracy/run.py`. Each table's report and model are left in the output folder.
 """
 
 import argparse

@@ -2,7 +2,7 @@
 
     python experiments/learners.py DATA_FOLDER --use tune --rows 1000
 
-The folder is that of `accuracy.py`. The error is log loss or RMSE. "blended" is that of the plain mean of
+The folder is that of `accuracy/run.py`. The error is log loss or RMSE. "blended" is that of the plain mean of
 the learner's predictions and the booster's.
 """
 

@@ -2,7 +2,7 @@
 
     python experiments/net.py DATA_FOLDER [TABLE ...] [--rows 20000]
 
-The folder is laid out as for accuracy.py. Both nets have two layers of 128 units, hold out a tenth
+The folder is laid out as for `accuracy/run.py`. Both nets have two layers of 128 units, hold out a tenth
 of the rows to stop early, and are otherwise at their defaults. scikit-learn's gets imputed
 and standardised numbers, one-hot categories and a standardised target.
 Times include preprocessing.

@@ -73,13 +73,9 @@ def plot(ratios: pd.DataFrame, seconds: pd.DataFrame, path: str) -> None:
     axes.plot(ours.seconds, ours.ratio, "o-", color="tab:blue")
     for name, point in points.drop("LightGBM or CatBoost", errors="ignore").iterrows():
         axes.plot(*point, "o", color="tab:blue" if name in ours.index else "tab:gray")
-        axes.annotate(
-            name.removesuffix(" 60 s") if name not in ours.index else name,
-            point,
-            (-6, 6),
-            textcoords="offset points",
-            ha="right",
-        )
+        label = name if name in ours.index else name.removesuffix(" 60 s")
+        offset = (14, -15) if name in ours.index else (-6, 2)
+        axes.annotate(label, point, offset, textcoords="offset points", ha="right")
     axes.set(xscale="log", xlabel="mean seconds to train", ylabel="test error over AutoGluon's")
     axes.margins(0.25, 0.12)
     figure.savefig(path, dpi=110)
