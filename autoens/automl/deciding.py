@@ -11,7 +11,7 @@ from autoens.automl.recipe import recipe_of
 from autoens.automl.rules import describe_rule, given_rule, plain_rule, tune_rules
 from autoens.config.settings import Settings
 from autoens.data import select
-from autoens.ensemble.combine import Combined, combiner_folds
+from autoens.ensemble.combine import HOLDOUT_PARTS, Combined, combiner_folds
 from autoens.ensemble.dataset import Dataset
 from autoens.ensemble.member import Member
 from autoens.events import Listener, Note
@@ -102,7 +102,7 @@ def _recipe(problem: Problem, settings: Settings) -> dict[str, Any]:
 def _parts(data: Dataset, count: int) -> np.ndarray:
     """The folds of the first validated rows. A lone fold, such as a holdout, is dealt into five."""
     folds = data.validated_fold[:count]
-    return folds if np.ptp(folds) else np.arange(count) % 5
+    return folds if np.ptp(folds) else np.arange(count) % HOLDOUT_PARTS
 
 
 def _calibrate(proba: np.ndarray, data: Dataset, listener: Listener) -> tuple[Calibration, np.ndarray]:

@@ -76,7 +76,11 @@ class CrossFitter:
             loss = self.loss(truth.y, first.predictions, truth.weight)
             if prune and prune(loss, first.predictions):
                 return CrossFit(
-                    "pruned", "", sum(spent), 0.0, first.seconds, was_hurried(first.estimator), loss
+                    "pruned",
+                    seconds=sum(spent),
+                    fold_seconds=first.seconds,
+                    cut_short=was_hurried(first.estimator),
+                    first_loss=loss,
                 )
             if limits.fewer_folds:
                 count = int(

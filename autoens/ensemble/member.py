@@ -1,6 +1,6 @@
 """A member of an ensemble: one learner with one setting, fitted once per fold."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +9,11 @@ import numpy as np
 from autoens.features import Table
 from autoens.learners.members import predict_member
 from autoens.storing import Stored
+
+
+def has_pretrained(kind: str, params: Mapping[str, Any]) -> bool:
+    """Whether this learner, or any that is nested in it, is a pretrained model."""
+    return "pretrained" in (kind, *(value for name, value in params.items() if name.endswith(".kind")))
 
 
 @dataclass(frozen=True)

@@ -80,9 +80,8 @@ class EngineeredRegressor(Regressor, Engineered):
         self.limits_, self.correction_ = (y.min() / 2, 2 * y.max()), 1.0
         super()._fit(self._transformed(train), held and self._transformed(held), deadline)
         aims_at_mean = getattr(self.estimator, "objective", None) not in _BY_RANK
-        if (
-            aims_at_mean and self.target != "log1p"
-        ):  # undoing the transform of a mean gives less than the mean
+        # Undoing the transform of a mean gives less than the mean.
+        if aims_at_mean and self.target != "log1p":
             sample = train[:: len(train) // _SAMPLE_ROWS + 1]
             predicted = sample.truth.shares @ self._predict(sample.table)
             self.correction_ = sample.truth.shares @ sample.truth.y / predicted if predicted else 1.0

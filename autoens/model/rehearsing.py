@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from autoens.ensemble.member import Member
+from autoens.ensemble.member import Member, has_pretrained
 from autoens.errors import ModelError
 from autoens.features import Table
 from autoens.learners.members import predict_member
@@ -46,5 +46,4 @@ def rehearse(model: Model, saved_answers: dict[str, np.ndarray]) -> None:
 def _reads_only_numbers(member: Member) -> bool:
     """Others' code, and a pretrained model, may refuse made-up cells or warn of them."""
     candidate = member.candidate
-    kinds = [candidate.kind, *(kind for key, kind in candidate.params.items() if key.endswith(".kind"))]
-    return not member.estimators[0].isolated and "pretrained" not in kinds
+    return not member.estimators[0].isolated and not has_pretrained(candidate.kind, candidate.params)

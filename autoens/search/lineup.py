@@ -8,6 +8,7 @@ from autoens.config.learners import LearnerSettings, Params
 from autoens.config.settings import Settings
 from autoens.ensemble.building import build
 from autoens.ensemble.dataset import Dataset
+from autoens.ensemble.member import has_pretrained
 from autoens.errors import ConfigError
 from autoens.events import Listener, Note
 from autoens.learners import LEARNERS
@@ -30,6 +31,7 @@ def line_up(settings: Settings, data: Dataset, metric: Metric, listener: Listene
     if metric.params:  # the metric decides the loss, and a transformed target would aim elsewhere
         unclaimed = [opening for opening in unclaimed if "target" not in opening.params]
     tuners: list[Tuner] = []
+    raw = _raw_features(data)
     for name, learner in settings.learners.items():
         starts = starting_points(learner)
         estimator = build(learner.kind, starts[0], data.truth.classify, seed=0)
@@ -42,7 +44,7 @@ def line_up(settings: Settings, data: Dataset, metric: Metric, listener: Listene
         rank = _rank(learner, estimator.isolated) + len(tuners) / len(settings.learners)
         own = [Opening(start, rank + _LATER * at) for at, start in enumerate(starts)]
         chosen = [replace(each, params=starts[0] | each.params) for each in claimed] or own
-        adapt = partial(_adapt, learner, metric, _raw_features(data), not estimator.isolated)
+        adapt = partial(_adapt, learner, metric, raw, not estimator.isolated)
         tuners.append(
             Tuner(name, learner, chosen, adapt, create_study(settings.search, seed_of(name, settings)))
         )
@@ -77,9 +79,7 @@ def _raw_features(data: Dataset) -> dict[str, bool]:
 def _adapt(
     learner: LearnerSettings, metric: Metric, raw: dict[str, bool], engineered: bool, params: Params
 ) -> Params:
-    if learner.kind == "pretrained" or any(
-        name.endswith(".kind") and value == "pretrained" for name, value in params.items()
-    ):
+    if has_pretrained(learner.kind, params):
         return confine(learner, params)
     named = params.get("features", list(raw) if engineered else [])
     features = [name for name in named if raw.get(name, True)] if isinstance(named, list) else named

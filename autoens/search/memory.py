@@ -52,7 +52,7 @@ class MemoryGuard:
         """Gives whether any finalist was dropped."""
         if dropped := record.shed(_FOR_FINALISTS * self._room):
             self._tell("Shedding the least useful candidates")
-        return bool(dropped)
+        return dropped
 
     def _exceeds(self, part: float) -> bool:
         in_use = memory_in_use() + self._fitter.workers.sandbox.memory_in_use()

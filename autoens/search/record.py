@@ -50,17 +50,15 @@ class Record:
         if len(tuned) > self.keep:
             self.finalists.remove(max(tuned, key=lambda finalist: finalist.error))
 
-    def shed(self, most_bytes: float) -> list[str]:
-        """Drop the least useful finalists until the rest fit, and give their names. The best one stays."""
+    def shed(self, most_bytes: float) -> bool:
+        """Drop the least useful finalists until the rest fit, but never the best. Gives whether any went."""
         sizes = {each: each.stored_bytes + each.predictions.nbytes for each in self.finalists}
         spare = sorted(
             set(self.finalists) - {self.best}, key=lambda each: (-self.weights.get(each, 0), sizes[each])
         )
-        dropped = []
         while spare and sum(sizes[each] for each in self.finalists) > most_bytes:
-            self.finalists.remove(spare[-1])
-            dropped.append(spare.pop().trial.name)
-        return dropped
+            self.finalists.remove(spare.pop())
+        return len(self.finalists) < len(sizes)
 
     def weight_of(self, learner: str) -> float:
         return sum(weight for finalist, weight in self.weights.items() if finalist.trial.learner == learner)
