@@ -8,6 +8,7 @@ from pydantic import ByteSize, Field, NonNegativeInt, PositiveFloat, PositiveInt
 from autoens.config.data import DataSettings, ValidationSettings
 from autoens.config.decision import DecisionSettings
 from autoens.config.ensembles import EnsembleSettings
+from autoens.config.executor import ExecutorSettings
 from autoens.config.explain import ExplainSettings
 from autoens.config.learners import LearnerSettings
 from autoens.config.values import Names
@@ -34,11 +35,6 @@ class SearchSettings:
     batch: PositiveInt
     hold_rows: bool
     portfolio: bool
-
-
-@dataclass(frozen=True)
-class ExecutorSettings:
-    kind: Literal["threads"]
 
 
 @dataclass(frozen=True)

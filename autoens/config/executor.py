@@ -1,0 +1,9 @@
+"""Where fits run."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class ExecutorSettings:
+    kind: Literal["threads"]
