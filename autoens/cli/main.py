@@ -12,14 +12,31 @@ from pathlib import Path
 from autoens import __version__
 from autoens.errors import AutoensError
 
-_EXAMPLES = """examples:
-  autoens experiment=tabular
-  autoens data.path=train.csv data.target=churn budget.seconds=60 hydra.run.dir=RUN
-  autoens -m experiment=tabular ensemble=blend,stack seed=0,1
-  autoens -cd my_conf experiment=mine
+_HELP = """\
+examples:
+  autoens data.path=train.csv data.target=churn hydra.run.dir=RUN
   autoens command=predict model=RUN/model data.path=new.csv output=scored.csv
-  autoens resume=RUN      (go on with a run that was killed)
-  autoens --cfg job       (every key, with its value)"""
+  autoens experiment=tabular                                   # needs no file
+  autoens -m experiment=tabular ensemble=blend,stack seed=0,1  # four runs
+
+The first trains an ensemble for a minute on a CSV, Parquet or Excel file, and
+writes RUN/model and RUN/report.html. The second scores new rows with it.
+
+settings, as key=value:
+  budget.seconds=300     the time for the whole run
+  data.id=customer       a column to copy to scored files, not to learn from
+  data.drop=[a,b]        columns to leave out
+  validation.time=date   judge the model on later rows than it learned from
+  metric=mae             or roc_auc, log_loss, f1, rmse, ...
+  command=evaluate       or explain, refit: these take a model, as predict does
+  resume=RUN             go on with a run that was stopped
+
+options:
+  -c, --cfg job          show every setting, and stop; --resolve fills in ${}
+  -m, --multirun         a run for each combination of a,b values
+  -cd, --config-dir DIR  your own YAML files, as in DIR/experiment/mine.yaml
+  -h, --help, --version
+"""
 
 
 def run_process() -> int:
@@ -34,7 +51,8 @@ def run_process() -> int:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     started = time.monotonic()  # before the imports: the budget covers them
-    parsed = _parser().parse_intermixed_args(arguments)
+    arguments = sys.argv[1:] if arguments is None else arguments
+    parsed = _Parser().parse_intermixed_args(arguments or ["--help"])
     try:
         from autoens.cli.launch import launch
 
@@ -49,19 +67,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 1 if errors else 0
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="autoens",
-        description="Train an ensemble on a table within a time budget, or score new rows with one.",
-        epilog=_EXAMPLES,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
-    parser.add_argument("overrides", nargs="*", metavar="key=value", help="settings, in Hydra's syntax")
-    parser.add_argument(
-        "-m", "--multirun", action="store_true", help="a job for each combination of a,b values"
-    )
-    parser.add_argument("-cd", "--config-dir", type=Path, metavar="FOLDER", help="your own YAML files")
-    parser.add_argument("-c", "--cfg", choices=["job", "hydra", "all"], help="show the config and stop")
-    parser.add_argument("--resolve", action="store_true", help="with --cfg, resolve interpolations")
-    parser.add_argument("--version", action="version", version=f"autoens {__version__}")
-    return parser
+class _Parser(argparse.ArgumentParser):
+    def __init__(self) -> None:
+        super().__init__(prog="autoens", usage="autoens [options] key=value ...  (--help has examples)")
+        self.add_argument("overrides", nargs="*")
+        self.add_argument("-m", "--multirun", action="store_true")
+        self.add_argument("-cd", "--config-dir", type=Path)
+        self.add_argument("-c", "--cfg", choices=["job", "hydra", "all"])
+        self.add_argument("--resolve", action="store_true")
+        self.add_argument("--version", action="version", version=f"autoens {__version__}")
+
+    def format_help(self) -> str:
+        return _HELP
