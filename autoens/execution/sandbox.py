@@ -2,16 +2,20 @@
 
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import wait
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
 from importlib import import_module
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
+import psutil
 from joblib.externals.loky import ProcessPoolExecutor
+from joblib.externals.loky.backend.utils import kill_process_tree
 
 from autoens.deadline import Deadline
 from autoens.execution.memory import memory_in_use
@@ -20,7 +24,7 @@ Result = TypeVar("Result")
 
 _POLL_SECONDS = 0.02
 _ORPHAN_SECONDS = 0.2  # for which a process may outlive a run that was killed
-_ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
 
 class Sandbox:
@@ -55,7 +59,7 @@ class Sandbox:
 
 class _Process:
     def __init__(self) -> None:
-        self._executor = ProcessPoolExecutor(1, initializer=_detach, initargs=(os.getpid(),), env=_ONE_THREAD)
+        self._executor = ProcessPoolExecutor(1, initializer=_detach, initargs=(os.getpid(),), env=ONE_THREAD)
         self.alive, self.pid = True, 0
 
     def call(self, function: Callable[..., Result], arguments: tuple[Any, ...], deadline: Deadline) -> Result:
@@ -77,16 +81,28 @@ class _Process:
         self._executor.shutdown(wait=False, kill_workers=True)
 
 
+def leave_signals_to_parent() -> None:
+    """Ctrl-C and a wrapper's SIGTERM go to a whole group of processes, but are for the run to act on."""
+    if sys.platform == "win32":
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+    else:
+        os.setsid()
+
+
 def _detach(parent: int) -> None:
-    """Leave Ctrl-C and SIGTERM for the run to act on, and end with the run however it ends."""
+    """End with the run however it ends, and take along whatever the learner has started."""
 
-    def end_with_parent() -> None:
-        while os.getppid() == parent:
-            time.sleep(_ORPHAN_SECONDS)
-        os.killpg(os.getpid(), signal.SIGKILL)  # and whatever the learner has started
+    def end_with(run: psutil.Process) -> None:
+        with suppress(psutil.NoSuchProcess):
+            while run.is_running() and run.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(_ORPHAN_SECONDS)
+        if sys.platform == "win32":
+            kill_process_tree(psutil.Process())
+        else:
+            os.killpg(os.getpid(), signal.SIGKILL)
 
-    os.setsid()
-    threading.Thread(target=end_with_parent, daemon=True).start()
+    leave_signals_to_parent()
+    threading.Thread(target=end_with, args=(psutil.Process(parent),), daemon=True).start()
 
 
 def _prepare(module: str) -> int:
