@@ -17,22 +17,22 @@ defaults:
   - override hydra/job_logging: none
 
 command: fit  # fit, diagnose; or with a model: predict, evaluate, explain, refit
-model: null   # the model folder of a run
-output: null  # the file that predict or explain writes
+model: null   # a run's model folder, or an MLflow URI such as models:/churn/1
+output: null  # the file that predict, explain or evaluate writes
 trust: []     # import paths that a loaded model may use: those of your own estimators
 resume: null  # the folder of a run that was killed, to go on with
 replay: null  # the folder of a finished run, to repeat with no clock
 
 task: auto    # auto, binary, multiclass or regression
 metric: auto  # auto is roc_auc, log_loss or rmse, by task
-seed: 0
+seed: 0       # of every random choice
 n_jobs: -1    # threads; -1 is every core that the process may use
 collapse: false  # refit each member once on all rows, in place of its fold models: quicker to serve
 
 budget:
   seconds: 60   # for the whole run; null is no clock, and then the run repeats exactly
   trials: null  # candidates to try at most
-  memory: null  # such as 8GB; null is what the machine or the container allows
+  memory: null  # the most that the run may use, such as 8GB; null is what the machine or the container allows
   latency: null # seconds that the model may take to predict one row
 
 # What the ensemble is compared with, on the same folds. null skips the comparison.

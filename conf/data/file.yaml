@@ -1,3 +1,4 @@
+# A table of your own.
 path: null       # a table file, or sklearn:NAME for a table that scikit-learn ships
 target: null     # the column to predict
 test_path: null  # labelled rows that are scored once, at the end

@@ -1,10 +1,10 @@
 # Learners that are fitted on the finalists' out-of-fold predictions. The plain blend is shown beside them.
 kind: stack
-rounds: 40  # of that blend
+rounds: 40  # of the plain blend
 
 # With no layers, one linear meta-learner whose coefficients cannot be negative.
 l2: 10.0  # pulls them towards an even mean; counts for less as rows grow
 
-layers: null        # or lists of learners, each feeding the next: [[linear, booster], [mean]]
+layers: null        # lists of learners, each feeding the next: [[linear, booster], [mean]]
 passthrough: false  # whether the layers also see the table's own columns
 share: 0.25         # of the budget, left to the layers

@@ -1,2 +1,3 @@
+# Trials are drawn at random.
 defaults: [tpe, _self_]
 sampler: random

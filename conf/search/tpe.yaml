@@ -1,3 +1,4 @@
+# Optuna's TPE sampler proposes each trial from the scores of the earlier ones.
 sampler: tpe     # tpe or random
 portfolio: true  # begin with the candidates of portfolio.yaml, for learners with no search or start of yours
 prune: true      # drop a trial whose first fold does not help the blend, or lags its learner's median

@@ -1,2 +1,3 @@
+# Nothing is logged, and MLflow is not started.
 defaults: [mlflow, _self_]
 enabled: false
