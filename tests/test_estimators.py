@@ -11,7 +11,7 @@ from sklearn.metrics import log_loss
 from sklearn.model_selection import cross_val_score
 
 from autoens import AutoEnsembleClassifier, AutoEnsembleRegressor
-from autoens.errors import ConfigError, DataError
+from autoens.errors import ConfigError, DataError, ModelError
 
 
 def classifier(*overrides, trials=5, **arguments):
@@ -48,8 +48,33 @@ def test_it_is_a_scikit_learn_estimator(make_table):
     assert clone(model).get_params() == model.get_params()
     with pytest.raises(NotFittedError):
         model.predict(X)
-    with pytest.raises(ConfigError, match="cannot do task=binary"):
-        regressor("task=binary").fit(X, y)
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("task=binary", "cannot do task=binary"),
+        ("resume=RUN", "resume=RUN works only on the command line"),
+        ("command=diagnose", "command=diagnose works only on the command line"),
+    ],
+)
+def test_a_setting_that_cannot_be_honoured_is_refused(make_table, override, message):
+    with pytest.raises(ConfigError, match=message):
+        regressor(override).fit(*make_table("regression"))
+
+
+def test_a_second_fit_forgets_the_first_one_s_columns(make_table):
+    X, y = make_table("regression")
+    model = regressor("baseline=null", trials=1).fit(X, y)
+    assert model.feature_names_in_.tolist() == X.columns.tolist()
+    assert model.fit(X[["age", "spend"]].to_numpy(), y).n_features_in_ == 2
+    assert not hasattr(model, "feature_names_in_")
+
+
+def test_a_pretrained_member_s_address_is_looked_up_in_mlflow(make_table, tmp_path):
+    member = "learners.old={kind: pretrained, model: 'models:/churn/1'}"
+    with pytest.raises(ModelError, match=r"no MLflow store at .*absent.db in which to find models:/churn/1"):
+        classifier(member, f"tracking.uri={tmp_path / 'absent.db'}").fit(*make_table())
 
 
 def test_fitting_has_no_side_effects(make_table, tmp_path, monkeypatch, capfd):

@@ -5,19 +5,23 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from autoens.automl.clock import Clock
 from autoens.automl.problem import problem_from_arrays
-from autoens.automl.training import train
+from autoens.automl.training import Surroundings, train
 from autoens.config.parse import compose
 from autoens.config.settings import Settings
 from autoens.errors import ConfigError
 from autoens.events import Event, Note
 from autoens.model import Model
 from autoens.search import check_learners
+from autoens.tracking.fetching import opener
+
+_COMMAND_LINE_ONLY = {"command": "fit", "model": None, "output": None, "resume": None, "replay": None}
 
 
 class _AutoEnsemble(BaseEstimator):
@@ -32,6 +36,8 @@ class _AutoEnsemble(BaseEstimator):
         Any other keys, as on the command line: `["ensemble=stack", "data.drop=[comment]"]`.
     config_dir
         A folder of your own YAML files, as `-cd` on the command line.
+    verbose
+        Print each of `notes_` as it comes.
 
     Attributes
     ----------
@@ -53,6 +59,7 @@ class _AutoEnsemble(BaseEstimator):
         n_jobs: int | None = None,
         overrides: Sequence[str] = (),
         config_dir: str | Path | None = None,
+        verbose: bool = False,
     ) -> None:
         self.seconds = seconds
         self.trials = trials
@@ -61,25 +68,29 @@ class _AutoEnsemble(BaseEstimator):
         self.n_jobs = n_jobs
         self.overrides = overrides
         self.config_dir = config_dir
+        self.verbose = verbose
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """An error or an interrupt leaves the estimator as it was."""
         clock, settings, notes = Clock(), self._settings(), list[str]()
 
         def listener(event: Event) -> None:
             if isinstance(event, Note):
                 notes.append(event.text)
+                if self.verbose:
+                    print(event.text, flush=True)
 
         task = self._tasks[0] if settings.task == "auto" else settings.task
-        if task not in self._tasks:
-            raise ConfigError(f"{type(self).__name__} cannot do task={task}.")
-        check_learners(settings)
         problem = problem_from_arrays(X, y, sample_weight, task, settings, listener)
         clock.load_kernels(listener)
-        outcome = train(problem, settings, clock.deadline(settings.budget.seconds), listener)
+        deadline = clock.deadline(settings.budget.seconds)
+        try:
+            outcome = train(problem, settings, deadline, listener, Surroundings(open_model=opener(settings)))
+        finally:
+            deadline.cancel()  # an interrupt reaches only this thread
         self.model_, self.scores_, self.leaderboard_ = outcome.model, outcome.scores, outcome.leaderboard()
-        self.notes_, self.n_features_in_ = notes, problem.table.shape[1]
-        if all(isinstance(name, str) for name in problem.table.columns):
-            self.feature_names_in_ = problem.table.columns.to_numpy(dtype=object)
+        self.notes_ = notes
+        self._remember_columns(problem.table.columns)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -89,7 +100,23 @@ class _AutoEnsemble(BaseEstimator):
         check_is_fitted(self)
         return self.model_
 
+    def _remember_columns(self, names: pd.Index) -> None:
+        self.n_features_in_ = len(names)
+        vars(self).pop("feature_names_in_", None)  # an earlier fit's
+        if all(isinstance(name, str) for name in names):
+            self.feature_names_in_ = names.to_numpy(dtype=object)
+
     def _settings(self) -> Settings:
+        settings = compose(self._overrides(), None if self.config_dir is None else Path(self.config_dir))
+        if settings.task not in ("auto", *self._tasks):
+            raise ConfigError(f"{type(self).__name__} cannot do task={settings.task}.")
+        for key, usual in _COMMAND_LINE_ONLY.items():
+            if (value := getattr(settings, key)) != usual:
+                raise ConfigError(f"{key}={value} works only on the command line.")
+        check_learners(settings)
+        return settings
+
+    def _overrides(self) -> list[str]:
         given = {
             "budget.trials": self.trials,
             "metric": self.metric,
@@ -99,8 +126,7 @@ class _AutoEnsemble(BaseEstimator):
         overrides = [f"{key}={value}" for key, value in given.items() if value is not None]
         if self.seconds != "auto":
             overrides.append(f"budget.seconds={'null' if self.seconds is None else self.seconds}")
-        overrides += [self.overrides] if isinstance(self.overrides, str) else self.overrides
-        return compose(overrides, None if self.config_dir is None else Path(self.config_dir))
+        return [*overrides, *([self.overrides] if isinstance(self.overrides, str) else self.overrides)]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
