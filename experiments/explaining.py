@@ -19,7 +19,7 @@ from autoens.booster import compile_kernels
 from autoens.config.parse import compose
 from autoens.deadline import Deadline
 from autoens.explain import contributions
-from autoens.report import write_report
+from autoens.report.page import write_report
 
 TIMED_ROWS, CHECKED_ROWS, CHECKING_PASSES = 256, 10, 16
 

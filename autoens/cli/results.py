@@ -17,12 +17,13 @@ from autoens.automl.outcome import Outcome
 from autoens.cli.display import Display
 from autoens.cli.job import Job
 from autoens.cli.run_folder import CONFIG, LEADERBOARD, METRICS, OUT_OF_FOLD, REPORT, RunFolder
+from autoens.cli.summary import show_summary
 from autoens.config.settings import Settings
 from autoens.data import write_table
 from autoens.deadline import Deadline
 from autoens.errors import DataError
 from autoens.model import save
-from autoens.report import write_report
+from autoens.report.page import write_report
 from autoens.tracking import Logged, Tracker, TrackingError
 
 _REPORT_SHARE, _LONGEST_REPORT_SECONDS = 0.02, 1.0
@@ -43,7 +44,7 @@ class Results:
         """Gives whether the folder is now complete."""
         model = self._save_model()
         written = self._write_files(deadline)
-        self.display.show(self.outcome)
+        show_summary(self.outcome, self.display, self.job.settings.baseline is not None)
         self.display.say(f"Saved the model in {self._shown(model)}")
         if (report := self._folder.path / REPORT).exists():
             self.display.say(f"Read the report: {self._shown(report)}")

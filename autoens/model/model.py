@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from autoens.data import Schema, Target, select
+from autoens.data.frames import as_frame
 from autoens.ensemble.combine import Combiner
 from autoens.ensemble.layers import Layers
 from autoens.ensemble.member import Member
@@ -96,7 +97,8 @@ class Model(Stored):
 
     def predict_frame(self, table: Any) -> pd.DataFrame:
         """What `command=predict` would write for these rows."""
-        return self.tabulate(table, self._predict_raw(table))
+        frame = as_frame(table)
+        return self.tabulate(frame, self._predict_raw(frame))
 
     def predict_table(self, table: Table, mapper: Mapper = map) -> np.ndarray:
         """Probabilities or amounts for rows that the schema has encoded. `mapper` may be a pool's `map`."""
@@ -161,13 +163,13 @@ class Model(Stored):
         }
 
     def _predict_raw(self, table: Any) -> np.ndarray:
-        watch = Watch(self.schema, self.profile)
-        matrix, notes = self.schema.encode(table, unseen=watch.unseen)
+        frame, watch = as_frame(table), Watch(self.schema, self.profile)
+        matrix, notes = self.schema.encode(frame, unseen=watch.unseen)
         if len(matrix) >= FEWEST_ROWS:
             watch.add(matrix.values)
         for note in (*notes, *watch.counts(), *watch.alarms()):
             warnings.warn(note, stacklevel=3)
-        return self.predict_in_parallel(Table(matrix, table))
+        return self.predict_in_parallel(Table(matrix, frame))
 
     def _predict_parts(self, table: Table, count: int, mapper: Mapper) -> np.ndarray:
         size = math.ceil(len(table) / count)

@@ -1,5 +1,1 @@
-"""One page about a finished run: summarise, plot, render."""
-
-from autoens.report.page import FILES, write_report
-
-__all__ = ["FILES", "write_report"]
+"""One page about a finished run: summarise, plot, render. `page.write_report` is the way in."""

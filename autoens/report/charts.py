@@ -70,9 +70,8 @@ class Chart:
     def path(self, mark: Mark) -> str:
         placed = np.column_stack([10 * self.x.place(mark.x), 1000 - 10 * self.y.place(mark.y)])
         points = [f"{x} {y}" for x, y in placed[np.isfinite(placed).all(axis=1)].round().astype(int).tolist()]
-        if mark.style.startswith(
-            "dots"
-        ):  # a stroke with round ends stays round however the square is stretched
+        if mark.style.startswith("dots"):
+            # A stroke with round ends stays round however the square is stretched.
             return "".join(f"M{point}h.01" for point in points)
         if mark.style.startswith("bars"):
             return "".join(f"M{start}L{end}" for start, end in zip(points[::2], points[1::2], strict=False))

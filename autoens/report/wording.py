@@ -1,4 +1,4 @@
-"""Numbers and users' text, as the page shows them."""
+"""Numbers and users' text, as the page and the console show them."""
 
 import json
 import math
@@ -12,6 +12,11 @@ def number(value: float | None, digits: int = 4) -> str:
     if value is None or math.isnan(value):
         return "n/a"
     return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) + 0.5 < 1e12 else f"{value:#.{digits}g}"
+
+
+def score(value: float | None) -> str:
+    """For the console, where close candidates must be told apart."""
+    return number(value, digits=5)
 
 
 def percent(share: float) -> str:

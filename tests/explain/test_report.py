@@ -15,10 +15,10 @@ from autoens.data import Column
 from autoens.data.truth import Truth
 from autoens.deadline import Deadline
 from autoens.metrics import Estimate
-from autoens.report import FILES, write_report
 from autoens.report.behaviour import chart_behaviour
 from autoens.report.charts import Axis
 from autoens.report.judged import Judged
+from autoens.report.page import FILES, write_report
 from autoens.report.segments import Split, weakest_segments
 from autoens.report.wording import percent
 
