@@ -56,6 +56,7 @@ TYPOS = {
     "an unknown learner kind": "learners.deep.kind=boster",
     "an unknown learner parameter": "learners.booster.num_leafs=8",
 }
+IN_A_FILE = "an unknown key in an experiment file"
 PEER_SCRIPT = """
 import sys, lightgbm, pandas
 model, X = lightgbm.Booster(model_file="peer.txt"), pandas.read_csv(sys.argv[1], engine="pyarrow")
@@ -148,6 +149,9 @@ def starting_bars() -> list[list[str]]:
     calls = {f"`import {name}`": python("-c", f"import {name}") for name in ("numpy", "hydra", "autoens")}
     calls["`--help`"] = command("--help")
     calls |= {name: command("experiment=tabular", typo, status=1) for name, typo in TYPOS.items()}
+    Path("my_conf/experiment").mkdir(parents=True)
+    Path("my_conf/experiment/mine.yaml").write_text("# @package _global_\nbudget: {secnds: 5}\n")
+    calls[IN_A_FILE] = command("-cd", "my_conf", "experiment=mine", status=1)
     turns = pd.DataFrame([{name: seconds_of(call) for name, call in calls.items()} for _ in range(7)])
     medians = turns.median()
 
@@ -155,7 +159,7 @@ def starting_bars() -> list[list[str]]:
         ratio, limit = medians[name] / medians[peer], f"{most}x {peer} ({spell(medians[peer])})"
         return bar(name, f"{spell(medians[name])}, {ratio:.2f}x", limit, ratio <= most)
 
-    quick = [against(name, "`import hydra`", 3) for name in ("`--help`", *TYPOS)]
+    quick = [against(name, "`import hydra`", 3) for name in ("`--help`", *TYPOS, IN_A_FILE)]
     return [against("`import autoens`", "`import numpy`", 1), *quick]
 
 
@@ -333,9 +337,7 @@ def main() -> None:
     warnings.simplefilter("ignore")
     compileall.compile_dir(Path(autoens.__file__).parent, quiet=1)  # as installing does
     if parts != ["start"]:
-        autoens.AutoEnsembleRegressor(None, trials=1).fit(
-            *make_table(100, seed=0)[::2]
-        )  # compiles the kernels
+        autoens.AutoEnsembleRegressor(None, trials=1).fit(*make_table(100, seed=0)[::2])  # compiles kernels
     if bars := [row for part in parts if part in BARS for row in in_new_folder(BARS[part])]:
         print_table(["measure", "measured", "bar", ""], bars)
     for part in filter(SIZES.__contains__, parts):

@@ -1,6 +1,8 @@
 """The command line, with tracking off. `test_tracking.py` turns it on."""
 
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -142,6 +144,29 @@ def test_one_bad_job_does_not_stop_a_sweep(run):
     status, _, err = run("-m", "experiment=regression", "metric=roc_auc,mae", *QUICK, "hydra.sweep.dir=S")
     assert status == 1 and err.startswith("error: job 0: metric") and err.count("\n") == 1
     assert json.loads(Path("S/1/metrics.json").read_text())["metric"] == "mae"
+
+
+@pytest.mark.parametrize("swept", [[], ["seed=0,1"]])
+def test_an_experiment_file_can_make_a_sweep(run, swept):
+    Path("my_conf/experiment").mkdir(parents=True)
+    Path("my_conf/experiment/mine.yaml").write_text("# @package _global_\nhydra: {mode: MULTIRUN}")
+    errors = run("-cd", "my_conf", "experiment=mine", *swept)[2].splitlines()
+    assert [line[:13] for line in errors] == ["error: job 0:", "error: job 1:"][: 1 + len(swept)]
+
+
+@pytest.mark.parametrize("arguments", [["--help"], []])
+def test_help_fits_a_screen_and_starts_with_examples(arguments, capsys):
+    with pytest.raises(SystemExit):
+        main(arguments)
+    lines = capsys.readouterr().out.splitlines()
+    assert len(lines) < 24 and max(map(len, lines)) < 80 and lines[1].startswith("  autoens data.path=")
+
+
+def test_a_typo_is_refused_before_the_slow_imports(tmp_path):
+    script = "import sys; from autoens.cli.main import main; main(sys.argv[1:]); print(*sys.modules)"
+    process = [sys.executable, "-c", script, "learners.booster.num_leafs=8"]
+    done = subprocess.run(process, cwd=tmp_path, capture_output=True, text=True)
+    assert "Did you mean 'num_leaves'?" in done.stderr and "numpy" not in done.stdout.split()
 
 
 def test_a_sweep_beats_the_users_experiment(run):

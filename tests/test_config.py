@@ -3,10 +3,14 @@ from dataclasses import replace
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from omegaconf import OmegaConf
 
-from autoens.config.loader import CONF, GROUPS
+from autoens.config.files import CONF, read_built_in
+from autoens.config.loader import GROUPS
 from autoens.config.overrides import quote_text
+from autoens.config.parameters import PARAMETERS
 from autoens.config.parse import compose
+from autoens.ensemble.building import _parameter_names
 from autoens.errors import ConfigError
 from autoens.learners import LEARNERS
 from autoens.search import check_learners
@@ -43,6 +47,16 @@ def test_every_option_builds(option):
 def test_every_kinds_own_search_space_is_sound(kind):
     composed = compose([f"learners.x={kind}"])
     check_learners(replace(composed, learners={"x": replace(composed.learners["x"], portfolio=False)}))
+
+
+@pytest.mark.parametrize("kind", sorted(PARAMETERS))
+def test_the_listed_parameters_are_those_of_the_learner(kind):
+    assert PARAMETERS[kind] == _parameter_names(kind), "update autoens/config/parameters.py"
+
+
+def test_built_in_files_read_as_omegaconf_reads_them():
+    for file in CONF.rglob("*.yaml"):
+        assert read_built_in(file) == OmegaConf.to_container(OmegaConf.load(file)), file
 
 
 def test_every_learner_has_a_file():

@@ -10,7 +10,7 @@ import pytest
 
 from autoens import load
 from autoens.cli.main import main
-from autoens.config.loader import CONF
+from autoens.config.files import CONF
 
 QUICK = ["tracking=none", "baseline=null", "budget.seconds=null"]
 # Those that only name a table run the defaults, and `pretrained` needs a model: other tests run them.

@@ -1,6 +1,6 @@
 import pytest
 
-from autoens.config.loader import CONF
+from autoens.config.files import CONF
 from autoens.config.parse import compose
 
 

@@ -11,6 +11,7 @@ from autoens.config.overrides import quote_text
 from autoens.errors import ConfigError
 
 _REPEATING = ("resume", "replay")
+_CHOSEN_WHOLE = {"executor", "ensemble"}  # groups whose keys depend on the option
 _CLOCK_KEYS = ("budget.seconds", "budget.trials")
 
 
@@ -58,7 +59,9 @@ class Invocation:
         # A replay has no budget, and another would only change its folds.
         anew = [each for each in self.overrides if key == "resume" or key_of(each) not in _CLOCK_KEYS]
         given = set(map(key_of, anew))
-        kept = [each for each in plan.get("overrides", ()) if key_of(each) not in given and _is_kept(each)]
+        kept = [
+            each for each in plan.get("overrides", ()) if _is_kept(each) and not _is_replaced(each, given)
+        ]
         if key == "resume" and "hydra.run.dir" not in given:
             kept.append(quote_text(f"hydra.run.dir={folder.path}"))
         stored_dir = Path(str(plan["config_dir"])) if plan.get("config_dir") else None
@@ -67,6 +70,12 @@ class Invocation:
     def _starts_afresh(self, key: str) -> bool:
         """A run that was killed in its first second has left nothing, but its command may be given again."""
         return key == "resume" and any(map(self.value, ("data.path", "data", "experiment")))
+
+
+def _is_replaced(override: str, given: set[str]) -> bool:
+    """`executor=threads` also replaces an earlier `executor.address`."""
+    key = key_of(override)
+    return key in given or key.partition(".")[0] in given & _CHOSEN_WHOLE
 
 
 def _is_kept(override: str) -> bool:

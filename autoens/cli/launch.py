@@ -5,12 +5,12 @@ from functools import partial
 
 from hydra import version
 from hydra._internal.hydra import Hydra
+from hydra.errors import HydraException
 from hydra.types import RunMode
 
 from autoens.cli.commands import SCORING
 from autoens.cli.invocation import Invocation
 from autoens.cli.running import run_job
-from autoens.cli.sweep import sweep
 from autoens.config.loader import PRIMARY, Loader, plain_errors
 from autoens.config.overrides import quote_text
 from autoens.errors import ConfigError
@@ -28,15 +28,26 @@ def launch(arguments: Namespace, started: float) -> list[str]:
         if arguments.cfg:
             hydra.show_cfg(PRIMARY, given.overrides, arguments.cfg, package=None, resolve=arguments.resolve)
             return []
-        if arguments.multirun or _is_set_to_sweep(hydra, given):
-            return sweep(hydra, given)
-        return _run(hydra, given, started)
+        if arguments.multirun:
+            return _sweep(hydra, given)
+        try:
+            return _run(hydra, given, started)
+        except (AssertionError, HydraException, ConfigError):  # how a sweep is refused, before any job begins
+            if not _is_set_to_sweep(hydra, given):
+                raise
+        return _sweep(hydra, given)
 
 
 def _is_set_to_sweep(hydra: Hydra, given: Invocation) -> bool:
-    """Asking Hydra composes the whole config, so it is asked only where the mode can have been changed."""
+    """By `hydra.mode`, in place of -m. Asking composes the whole config, so a run does not ask first."""
     may_sweep = bool(given.config_dir or given.value("hydra.mode"))
     return may_sweep and hydra.get_mode(PRIMARY, given.overrides) == RunMode.MULTIRUN
+
+
+def _sweep(hydra: Hydra, given: Invocation) -> list[str]:
+    from autoens.cli.sweep import sweep  # which a single run need not wait for
+
+    return sweep(hydra, given)
 
 
 def _run(hydra: Hydra, given: Invocation, started: float) -> list[str]:

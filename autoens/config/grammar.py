@@ -10,7 +10,6 @@
 The members of a vote or a stack add their names (`of.near.kind`), and layers their numbers.
 """
 
-import copy
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
@@ -18,16 +17,14 @@ from functools import cache
 from itertools import product
 from typing import Any
 
-from omegaconf import OmegaConf
-
+from autoens.config.files import CONF, read_built_in
 from autoens.config.learners import Params, Range, Recipe
-from autoens.config.loader import CONF
+from autoens.config.parameters import KEYWORDS, check_parameters
 from autoens.config.shorthand import HOLD_ONE, SLOTS, Tree, learner_entry, mapping, named_entries
 from autoens.errors import ConfigError, did_you_mean
 
 LEARNER_KINDS = "learners/kind"
 _PLANS = ("start", "search", "each")
-_KEYWORDS = {"kind", "share", *_PLANS}  # any other key of a learner is a parameter
 _MEAN = "mean"
 _DEEPEST = 12
 _MOST_VARIANTS = 1000
@@ -42,7 +39,7 @@ def kind_defaults(key: str, entry: Tree, group: str) -> Tree:
         raise ConfigError(
             f"{key}.kind must be one of {', '.join(kinds)}, got {kind!r}.{did_you_mean(kind, kinds)}"
         )
-    return copy.deepcopy(_read(f"{group}/{kind}.yaml"))
+    return read_built_in(CONF / group / f"{kind}.yaml")
 
 
 def complete_learner(key: str, entry: Tree) -> Tree:
@@ -57,7 +54,7 @@ def complete_learner(key: str, entry: Tree) -> Tree:
         completed["start"] = defaults["start"][:1]
     # The kind's fixed values are only defaults: they give way to what the entry varies.
     parts = [*_starts(key, completed), *(completed.get(plan) for plan in ("search", "each"))]
-    varied = {name for part in parts if isinstance(part, dict) for name in part} - _KEYWORDS
+    varied = {name for part in parts if isinstance(part, dict) for name in part} - KEYWORDS
     inherited = {name for name in varied if name in defaults and completed[name] == defaults[name]}
     return {name: value for name, value in completed.items() if name not in inherited}
 
@@ -66,6 +63,7 @@ def flatten_learner(key: str, entry: Tree) -> Tree:
     """The fields of `LearnerSettings`, for a completed entry."""
     flat, defaults = _flatten(key, entry), kind_defaults(key, entry, LEARNER_KINDS)
     starts = [start | variant for variant in _variants(key, flat.each) for start in _starts(key, entry)]
+    check_parameters(key, entry["kind"], (name for start in _starts(key, entry) for name in start))
     # A search goes on among the variants too.
     space = flat.search | flat.each if flat.search else {}
     return {
@@ -113,7 +111,7 @@ def _flatten(key: str, entry: Tree, depth: int = 0) -> _Flat:
     if depth > _DEEPEST:
         raise ConfigError(f"{key} is nested too deeply: the limit is {_DEEPEST} learners.")
     slots = SLOTS.get(entry["kind"], ())
-    flat = _Flat({name: value for name, value in entry.items() if name not in {*_KEYWORDS, *slots}})
+    flat = _Flat({name: value for name, value in entry.items() if name not in {*KEYWORDS, *slots}})
     for prefix, member in _nested(key, entry, depth + 1):
         flat.adopt(prefix, member)
         if len(flat.fixed) + len(flat.defaults) > _MOST_PARAMETERS:
@@ -126,6 +124,7 @@ def _flatten(key: str, entry: Tree, depth: int = 0) -> _Flat:
                 raise ConfigError(f"{key}.each.{name} must be a list of values. A range belongs in search.")
             if name not in flat.fixed:
                 space[name] = values
+    check_parameters(key, entry["kind"], [*flat.fixed, *flat.search, *flat.each])
     return flat
 
 
@@ -153,7 +152,7 @@ def _member(key: str, entry: Tree, depth: int) -> _Flat:
     slots = {name: defaults.pop(name) for name in SLOTS.get(entry["kind"], ())}
     flat = _flatten(key, slots | entry, depth)
     flat.fixed["kind"] = entry["kind"]
-    flat.defaults |= {name: value for name, value in defaults.items() if name not in _KEYWORDS}
+    flat.defaults |= {name: value for name, value in defaults.items() if name not in KEYWORDS}
     flat.defaults |= defaults["start"][0]
     return flat
 
@@ -226,8 +225,3 @@ def _variants(key: str, each: dict[str, list[Any]]) -> list[Params]:
 @cache
 def _kinds(group: str) -> list[str]:
     return sorted(file.stem for file in (CONF / group).glob("*.yaml"))
-
-
-@cache
-def _read(file: str) -> Any:
-    return OmegaConf.to_container(OmegaConf.load(CONF / file))

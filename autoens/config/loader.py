@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import hydra.conf
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.config_repository import IConfigRepository
 from hydra._internal.utils import create_config_search_path
@@ -20,14 +21,13 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
+from autoens.config.files import CONF, BuiltInSource
 from autoens.config.shorthand import spell_out
 from autoens.errors import ConfigError, did_you_mean
 
-_PACKAGE = Path(__file__).parents[1]
-# A wheel holds conf/ inside the package; a checkout holds it beside.
-CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
 GROUPS = frozenset(folder.name for folder in CONF.iterdir() if folder.is_dir())
 PRIMARY = "config"
+_BUILT_IN = {"hydra": Path(hydra.conf.__file__).parent, "main": CONF}  # by their providers
 
 
 class Loader(ConfigLoaderImpl):
@@ -42,6 +42,12 @@ class Loader(ConfigLoaderImpl):
                 "command-line", f"file://{user_folder}", anchor=SearchPathQuery(provider="schema")
             )
         super().__init__(search_path)
+        self.repository.sources = [
+            BuiltInSource(each.provider, str(_BUILT_IN[each.provider]))
+            if each.provider in _BUILT_IN
+            else each
+            for each in self.repository.sources
+        ]
         self._user_folder = user_folder if user_folder != CONF else None
         self._chosen_groups: frozenset[str] = frozenset()
 

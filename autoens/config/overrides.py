@@ -10,6 +10,7 @@ from hydra.core.override_parser.types import Quote, QuotedString
 
 _NAME_KEYS = {"data.target", "data.id", "data.drop", "data.missing", "data.keep"}
 _TEXT_KEYS = _NAME_KEYS | {
+    "cache.dir",
     "model",
     "output",
     "resume",

@@ -66,6 +66,11 @@ class Watch:
     def add(self, values: np.ndarray) -> None:
         self._new += Profile.of(values)
 
+    def merge(self, other: "Watch") -> None:
+        self._new += other._new
+        for name, levels in other.unseen.items():
+            self.unseen[name].update(levels)
+
     def counts(self) -> list[str]:
         """Every new level, be it drift or not."""
         return [
