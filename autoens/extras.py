@@ -2,15 +2,15 @@
 
 from importlib.util import find_spec
 
-from autoens.errors import ConfigError
+from autoens.errors import AutoensError, ConfigError
 
 _PACKAGES = {"catboost": ["catboost"], "dask": ["dask", "distributed"], "xgboost": ["xgboost"]}
 
 
-def require_extra(extra: str, needed_by: str) -> None:
+def require_extra(extra: str, needed_by: str, error: type[AutoensError] = ConfigError) -> None:
     """Call this before importing an extra's packages. It imports none of them, so it is quick."""
     for package in _PACKAGES[extra]:
         if find_spec(package) is None:
-            raise ConfigError(
+            raise error(
                 f"{needed_by} needs {package}, which is not installed; run: pip install 'autoens[{extra}]'"
             )

@@ -82,6 +82,14 @@ def test_scikit_learn_s_checks(kind, classify):
     assert not {each["check_name"]: each["exception"] for each in results if each["status"] == "failed"}
 
 
+@pytest.mark.parametrize(("unit", "offset"), [(1e-20, 0), (1e20, 0), (1, 1.7e12)])
+@pytest.mark.parametrize("kind", KINDS)
+def test_it_learns_amounts_in_any_unit(kind, unit, offset):
+    X, y, test_X, test_y = table("regression")
+    predicted = make(kind, classify=False).fit(X, y * unit + offset).predict(test_X)
+    assert mean_squared_error(test_y, (predicted - offset) / unit) < test_y.var() / 2
+
+
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("kind", KINDS)
 class TestContract:

@@ -3,15 +3,18 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import Ridge
 from sklearn.metrics import roc_auc_score, root_mean_squared_log_error
+from sklearn.preprocessing import add_dummy_feature
 
 from autoens.data import Schema
 from autoens.data.folds import Structure
+from autoens.data.matrix import Matrix
 from autoens.data.truth import Truth
 from autoens.deadline import Deadline
 from autoens.ensemble.building import build
 from autoens.errors import ConfigError
-from autoens.features import Examples, Table
+from autoens.features import Examples, Scaler, Table
 from autoens.features.made import FEATURES, Recipe
 from autoens.learners.members import fit_member, predict_member
 from autoens.storing import pack, unpack
@@ -125,6 +128,27 @@ def test_a_transformed_target_still_aims_at_the_mean_unless_it_is_for_rmsle():
     log, log1p = (predict_member(fitted(data, target=name), data.table[TEST]) for name in ("log", "log1p"))
     assert log.mean() == pytest.approx(y.mean(), rel=0.1)
     assert root_mean_squared_log_error(y, log1p) < 0.97 * root_mean_squared_log_error(y, log)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_transformed_target_keeps_the_total_of_a_few_large_amounts(seed):
+    rng = np.random.default_rng(seed)
+    y = (rng.random(20_000) < 0.005) * rng.lognormal(8, 1.5, 20_000)
+    data = examples(pd.DataFrame({"x": rng.normal(size=20_000)}), y)
+    model = fit_member(build("linear", {"target": "sqrt"}, False, 0), data, Deadline())
+    assert predict_member(model, data.table).mean() == pytest.approx(y.mean(), rel=0.05)
+
+
+@pytest.mark.parametrize("shape", [(200, 10), (30, 3000)])
+def test_linear_scores_are_a_ridge_regression_on_the_other_folds(shape):
+    rng = np.random.default_rng(0)
+    truth = Truth(rng.normal(size=shape[0]), rng.permutation(np.linspace(0.5, 1.5, shape[0])))
+    data = Examples(Table(Matrix(rng.normal(size=shape), np.zeros(shape[1], bool))), truth)
+    scores = Recipe.fit(data, ["linear"])[1].matrix.values[:, -1]
+    X = add_dummy_feature(data.table.view(data.table.encoder(Scaler)).astype(float))
+    fold, y = data.folds(5, seed=0)[0], truth.y - truth.shares @ truth.y
+    ridge = Ridge(3, fit_intercept=False).fit(X[fold.train], y[fold.train], truth.weight[fold.train])
+    np.testing.assert_allclose(scores[fold.valid], ridge.predict(X[fold.valid]), atol=1e-6)
 
 
 def test_an_unknown_feature_is_named():

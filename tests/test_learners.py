@@ -27,7 +27,7 @@ from autoens.data.folds import Structure
 from autoens.data.matrix import Matrix
 from autoens.data.truth import Truth
 from autoens.deadline import Deadline, Tape
-from autoens.errors import ConfigError
+from autoens.errors import ConfigError, ModelError
 from autoens.features import Scaler, Table
 from autoens.features.scaler import TamingScaler
 from autoens.learners import LEARNERS
@@ -36,6 +36,7 @@ from autoens.learners.kernel.left_out import left_out_slopes
 from autoens.learners.kernel.metric import Metric
 from autoens.learners.kernel.similarity import SHAPES, Sample
 from autoens.learners.members import fit_foreign, predict_member, takes_weights
+from autoens.storing import pack, unpack
 
 TRAIN, TEST = slice(400), slice(400, None)
 ONE_HOT_MODEL = make_pipeline(OneHotEncoder(handle_unknown="ignore"), LogisticRegression())
@@ -192,6 +193,11 @@ class TestKernel:
         proba = build("kernel", True).fit(table[:600], y[:600]).predict_proba(table[600:])
         assert log_loss(y[600:], proba) < 0.76
 
+    def test_a_rare_class_keeps_its_heavy_weight(self):
+        X, y = np.zeros((1000, 1)), np.arange(1000) < 4
+        proba = build("kernel", True, steps=2).fit(X, y, np.where(y, 249, 1)).predict_proba(X[:1])
+        assert proba[0, 1] == pytest.approx(0.5, abs=0.05)
+
     def test_folds_share_their_rows(self, table):
         y = target(table, 0)
         first, second = (
@@ -279,10 +285,22 @@ class TestLibraries:
         model = build(kind, False, objective=objective, alpha=0.8, n_estimators=30).fit(X, y)
         assert np.mean(y < model.predict(X)) == pytest.approx(share, abs=0.02)
 
-    def test_a_missing_extra_is_named(self, monkeypatch):
+    @pytest.mark.parametrize("kind", ["lightgbm", "xgboost", "catboost"])
+    @pytest.mark.parametrize("objective", ["l2", "l1"])
+    def test_losses_are_in_the_units_of_a_tiny_target(self, table, kind, objective):
+        y = 1e-7 * target(table, 0)
+        model = build(kind, False, objective=objective, n_estimators=5)
+        model.fit(table[TRAIN], y[TRAIN], eval_set=[(table[TEST], y[TEST])])
+        misses = np.abs(model.predict(table[TEST]) - y[TEST]) ** (2 if objective == "l2" else 1)
+        assert model.validation_losses_[-1] == pytest.approx(misses.mean(), rel=1e-4, abs=0)
+
+    def test_a_missing_extra_is_named_before_training_and_at_loading(self, table, monkeypatch):
+        stored = pack(build("catboost", False, n_estimators=1).fit(table, target(table, 0)))
         monkeypatch.setitem(sys.modules, "catboost", None)
-        with pytest.raises(ConfigError, match=r"autoens\[catboost\]"):
+        with pytest.raises(ConfigError, match=r"^kind=catboost needs .*autoens\[catboost\]"):
             build("catboost", True)._validate_params()
+        with pytest.raises(ModelError, match=r"^The model needs .*autoens\[catboost\]"):
+            unpack(stored)
 
     @pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
     def test_lightgbm_starts_no_threads_of_its_own(self):
@@ -319,6 +337,15 @@ class TestUsersEstimators:
         logistic = LogisticRegression().fit(X[TRAIN], y[TRAIN]).predict_proba(X[TEST])
         assert log_loss(y[TEST], ours.predict_proba(table[TEST])) < 1.1 * log_loss(y[TEST], logistic)
 
+    def test_calibration_sees_every_class_of_a_table_that_is_sorted_by_them(self, rng):
+        X, y = rng.normal(size=(16_000, 1)), np.arange(16_000) // 160
+        proba = (
+            build("sklearn", True, estimator="sklearn.linear_model.RidgeClassifier")
+            .fit(X, y)
+            .predict_proba(X[:50])
+        )
+        assert proba[:, 50:].sum(axis=1).mean() == pytest.approx(0.5, abs=0.05)
+
     def test_weights_are_kept_by_resampling(self):
         everyone = KNeighborsRegressor(4)
         assert takes_weights(ONE_HOT_MODEL)
@@ -349,9 +376,3 @@ def test_the_learner_that_the_docs_add(table, monkeypatch):
     y = target(table, 3)
     proba = build("prior", True, smoothing=0).fit(table, y).predict_proba(table)
     np.testing.assert_allclose(proba[0], np.bincount(y) / len(y))
-
-
-def test_lightgbm_keeps_the_spread_of_amounts_far_from_zero():
-    X = np.random.default_rng(0).normal(size=(500, 2))
-    y = 1.7e12 + X[:, 0]
-    assert np.std(LEARNERS["lightgbm"].regressor().fit(X, y).predict(X) - y) < 0.2

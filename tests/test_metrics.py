@@ -57,6 +57,23 @@ def test_scores_match_scikit_learn(task, name, weighted):
     assert metric.score(y, predicted, weight) == pytest.approx(expected)
 
 
+def test_a_weightless_row_on_top_does_not_spoil_average_precision():
+    y, scores, weight = np.array([0, 1, 0, 1]), np.array([0.9, 0.8, 0.5, 0.2]), np.array([0.0, 1, 2, 1])
+    score = choose_metric("average_precision", "binary").score(
+        y, np.column_stack([1 - scores, scores]), weight
+    )
+    assert score == pytest.approx(oracle.average_precision_score(y[1:], scores[1:], sample_weight=weight[1:]))
+
+
+def test_narrow_class_codes_are_counted_right():
+    y = np.arange(100, dtype=np.int8)
+    assert choose_metric("accuracy", "multiclass").score(y, np.eye(100), None) == 1
+
+
+def test_a_constant_target_has_no_r2():
+    assert np.isnan(choose_metric("r2", "regression").score(np.full(3, 0.1), np.zeros(3), None))
+
+
 def test_the_direction_of_a_users_metric_is_found():
     assert choose_metric("sklearn.metrics.explained_variance_score", "regression").higher_is_better
     assert not choose_metric("sklearn.metrics.max_error", "regression").higher_is_better

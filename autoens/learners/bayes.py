@@ -15,6 +15,7 @@ from autoens.learners.estimator import Classifier, Regressor, TableEstimator
 from autoens.learners.registry import register
 
 _FARTHEST = 1e3  # standard deviations
+_ROUNDING = 1e-12  # of a column's mean: with a smaller spread, the column is constant
 _TINY = 1e-12  # a weight, by which a class with no values takes the whole column's mean and variance
 
 
@@ -33,22 +34,19 @@ class _NaiveBayes(TableEstimator):
         members = sparse.csr_array((train.truth.weight_or_ones, (codes, np.arange(rows))), (count, rows))
         self.log_priors_ = np.log(members.sum(axis=1) + _TINY)
         self._fit_numbers(train, members)
-        self.levels_ = levels = train.table.encoder(Levels)
-        counts = (members @ levels.one_hot(train.table.view(levels))).toarray().T[:-1]
-        seen = counts.any(axis=1, keepdims=True)
-        totals = np.zeros((len(train.table.matrix.categorical), count))
-        np.add.at(totals, levels.sources, (counts + self.alpha) * seen)
-        self.log_shares_ = np.zeros((len(levels.keys), count))
-        self.log_shares_[:-1] = seen * np.log((counts + self.alpha) / (totals[levels.sources] + _TINY))
+        self._fit_levels(train.table, members)
 
     def _fit_numbers(self, train: Examples, members: sparse.csr_array) -> None:
+        """`members` has each row's weight under its class, as [class, row]."""
         matrix, shares = train.table.matrix, train.truth.shares
         known = np.isfinite(matrix.values) & ~matrix.categorical
-        X, present = np.where(known, matrix.values, 0.0), shares @ known + _TINY**2
+        X = np.where(known, matrix.values, 0.0)
+        present = shares @ known + _TINY**2
         centres = shares @ X / present
         spreads = np.sqrt(shares @ np.square((X - centres) * known) / present)
-        self.numbers_ = np.flatnonzero(spreads > 1e-12 * np.abs(centres))
+        self.numbers_ = np.flatnonzero(spreads > _ROUNDING * np.abs(centres))
         self.centres_, self.spreads_ = centres[self.numbers_], spreads[self.numbers_]
+
         known, X = self._standardise(matrix.values)
         weights = members @ known + _TINY
         means = members @ X / weights
@@ -56,6 +54,17 @@ class _NaiveBayes(TableEstimator):
         # The log density, as a polynomial in the standardised value.
         terms = [-(means**2 / variances + np.log(variances)) / 2, means / variances, -0.5 / variances]
         self.coef_ = np.hstack(terms).T
+
+    def _fit_levels(self, table: Table, members: sparse.csr_array) -> None:
+        """Counts and shares are [level, class]. The last level stands for the blank and the unseen."""
+        self.levels_ = levels = table.encoder(Levels)
+        counts = (members @ levels.one_hot(table.view(levels))).toarray().T[:-1]
+        seen = counts.any(axis=1, keepdims=True)
+        categories = levels.columns.searchsorted(levels.sources)
+        totals = np.zeros((len(levels.columns), counts.shape[1]))
+        np.add.at(totals, categories, (counts + self.alpha) * seen)
+        log_shares = seen * np.log((counts + self.alpha) / (totals[categories] + _TINY))
+        self.log_shares_ = np.pad(log_shares, ((0, 1), (0, 0)))
 
     def _standardise(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         X = (values[:, self.numbers_] - self.centres_) / self.spreads_
@@ -87,9 +96,8 @@ class NaiveBayesRegressor(Regressor, _NaiveBayes):
 
     def _fit(self, train: Examples, held: Examples | None, deadline: Deadline) -> None:
         y, weights = train.truth.y, train.truth.weight_or_ones
-        tops = np.unique(
-            np.quantile(y, np.arange(1, self.bins + 1) / self.bins, method="inverted_cdf", weights=weights)
-        )
+        ranks = np.arange(1, self.bins + 1) / self.bins
+        tops = np.unique(np.quantile(y, ranks, method="inverted_cdf", weights=weights))
         codes = tops[:-1].searchsorted(y)
         self.bin_means_ = np.bincount(codes, weights * y) / np.bincount(codes, weights)
         self._fit_classes(train, codes, len(tops))

@@ -9,4 +9,5 @@ WHOLE = Interval(Integral, 0, None, closed="left")
 POSITIVE = Interval(Real, 0, None, closed="neither")
 NOT_NEGATIVE = Interval(Real, 0, None, closed="left")
 FRACTION = Interval(Real, 0, 1, closed="right")
+PROPER_FRACTION = Interval(Real, 0, 1, closed="neither")
 SEED = ["random_state"]

@@ -1,13 +1,19 @@
-"""What linear models are fitted with: L-BFGS that keeps a deadline, and the softmax loss."""
+"""What linear models are fitted with: L-BFGS that keeps a deadline, and losses with their slopes.
+
+A loss takes scores as outputs by rows, which vectorises best. It gives each row's loss, and its slope by
+each score.
+"""
 
 from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.special import expit
 
 from autoens.deadline import Deadline
 
 _LOWEST_SCORE = -40.0  # below which probabilities would underflow in float32, and slow every product
+_LEAST_GAIN = 1e-7  # of the objective, in a step: about float32's rounding
 
 
 def descend(
@@ -23,14 +29,23 @@ def descend(
         if deadline is not None and deadline.expired():
             raise StopIteration
 
-    options = {"maxiter": steps, "ftol": 1e-7}
+    options = {"maxiter": steps, "ftol": _LEAST_GAIN}
     return minimize(
         objective, start, method="L-BFGS-B", jac=True, bounds=bounds, callback=check_clock, options=options
     ).x
 
 
+def squared_loss(scores: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    misses = scores - y
+    return np.square(misses[0]) / 2, misses
+
+
+def logistic_loss(scores: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    softplus = np.log1p(np.exp(-np.abs(scores[0]))) + np.maximum(scores[0], 0)  # quicker than `logaddexp`
+    return softplus - y * scores[0], expit(scores) - y
+
+
 def softmax_loss(scores: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's loss, and its slope by each score. Scores are classes by rows, which vectorises best."""
     shifted, rows = scores - scores.max(axis=0), np.arange(len(y))
     slopes = np.exp(np.maximum(shifted, _LOWEST_SCORE))
     totals = slopes.sum(axis=0)

@@ -7,20 +7,25 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone, is_classifier
 
+from autoens.data.truth import Truth
 from autoens.deadline import Deadline
 from autoens.errors import ConfigError, DataError, did_you_mean
 from autoens.features import Examples, Table
 from autoens.features.made import FEATURES, Recipe
 from autoens.learners.estimator import Classifier, Regressor, TableEstimator
 from autoens.learners.members import fit_member, is_boosted, predict_member, was_hurried
+from autoens.learners.sampling import in_proportion
 
 _TARGETS = ("log", "sqrt", "log1p")
 _BY_RANK = ("l1", "regression_l1", "mae", "quantile")  # objectives that any rising transform keeps
-_SAMPLE_ROWS = 1000
+_SHIFT = 0.1  # of the mean amount
+_SAMPLE_ROWS = 1000  # on which the correction is measured
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class Engineered(TableEstimator):
+    """Passes on what is asked of a learner, such as its rounds, so that callers need not unwrap it."""
+
     estimator: Any = None
     features: Sequence[str] = ()
 
@@ -76,16 +81,22 @@ class EngineeredRegressor(Regressor, Engineered):
         y = train.truth.y
         if y.min() < 0:
             raise DataError(f"target={self.target} needs amounts of zero or more, got {y.min():g}.")
-        self.shift_ = 1.0 if self.target == "log1p" else 0.0 if y.min() > 0 else 0.1 * y.mean() or 1.0
-        self.limits_, self.correction_ = (y.min() / 2, 2 * y.max()), 1.0
+        self.shift_ = self._shift(y)
+        self.limits_ = y.min() / 2, 2 * y.max()
+        self.correction_ = 1.0
         super()._fit(self._transformed(train), held and self._transformed(held), deadline)
-        aims_at_mean = getattr(self.estimator, "objective", None) not in _BY_RANK
-        # Undoing the transform of a mean gives less than the mean.
-        if aims_at_mean and self.target != "log1p":
-            sample = train[:: len(train) // _SAMPLE_ROWS + 1]
+        if self.target != "log1p" and getattr(self.estimator, "objective", None) not in _BY_RANK:
+            # Undoing the transform of a mean gives less than the mean.
+            sample = _favouring_large(train)
             predicted = sample.truth.shares @ self._predict(sample.table)
             self.correction_ = sample.truth.shares @ sample.truth.y / predicted if predicted else 1.0
         return None
+
+    def _shift(self, y: np.ndarray) -> float:
+        """What is added to amounts, so that zeros have a logarithm."""
+        if self.target == "log1p" or not y.any():
+            return 1.0
+        return 0.0 if y.all() else _SHIFT * y.mean()
 
     def _predict(self, table: Table) -> np.ndarray:
         predicted = super()._predict(table)
@@ -104,6 +115,17 @@ class EngineeredRegressor(Regressor, Engineered):
         return Examples(examples.table, replace(examples.truth, y=self._forward(examples.truth.y)))
 
 
+def _favouring_large(examples: Examples) -> Examples:
+    """A sample, weighted to stand for all rows. An even one may miss the few that make up most of a sum."""
+    if len(examples) <= _SAMPLE_ROWS:
+        return examples
+    y, shares = examples.truth.y, examples.truth.shares
+    favour = y + (shares @ y or 1.0)
+    order = np.argsort(y, kind="stable")
+    rows = order[in_proportion((shares * favour)[order], _SAMPLE_ROWS)]
+    return Examples(examples.table[rows], Truth(y[rows], 1 / favour[rows]))
+
+
 def make_features(estimator: Any, train: Examples, held: Examples) -> None:
     """Fill the tables' caches, so that a first candidate's allowance does not pay for what all share."""
     if isinstance(estimator, Engineered):
@@ -115,13 +137,19 @@ def make_features(estimator: Any, train: Examples, held: Examples) -> None:
 
 def engineer(estimator: Any, features: Any, target: Any) -> Any:
     """Classes have no transform, so `target` applies only to a regressor."""
-    features = [features] if isinstance(features, str) else features or []
-    for key, given, known in ("features", features, FEATURES), ("target", [target or "log"], _TARGETS):
-        for name in given if isinstance(given, list | tuple) else [given]:
-            if name not in known:
-                raise ConfigError(f"{key} takes {', '.join(known)}, not {name!r}.{did_you_mean(name, known)}")
+    if not isinstance(features, list | tuple):
+        features = [features] if features else []
+    for name in features:
+        _require_known("features", name, FEATURES)
+    if target:
+        _require_known("target", target, _TARGETS)
     if is_classifier(estimator):
         return EngineeredClassifier(estimator=estimator, features=features) if features else estimator
     if features or target:
         return EngineeredRegressor(estimator=estimator, features=features, target=target)
     return estimator
+
+
+def _require_known(key: str, name: Any, known: Sequence[str]) -> None:
+    if name not in known:
+        raise ConfigError(f"{key} takes {', '.join(known)}, not {name!r}.{did_you_mean(name, known)}")

@@ -85,7 +85,8 @@ class TableEstimator(Stored, BaseEstimator):
         if not self._reads_numbers:
             return Table(None, X)
         self.features_, values, self.categorical_ = Features.learn(X)
-        self.n_features_in_, self.sketch_ = values.shape[1], Sketch.of(values)
+        self.n_features_in_ = values.shape[1]
+        self.sketch_ = Sketch.of(values)
         if (names := self.features_.names) and all(isinstance(name, str) for name in names):
             self.feature_names_in_ = np.array(names, object)
         return self._numeric_table(values, X)
@@ -157,7 +158,15 @@ class Regressor(RegressorMixin, TableEstimator):
         return self._checked_predict(X)
 
 
-def centre_and_spread(truth: Truth) -> tuple[float, float]:
-    """What standardises amounts. The spread is never zero."""
-    centre = float(truth.shares @ truth.y)
-    return centre, float(np.sqrt(truth.shares @ np.square(truth.y - centre))) or 1.0
+class StandardisedRegressor(Regressor):
+    """Learns amounts as spreads from their centre, so that its settings suit a target in any unit."""
+
+    def _learn_scale(self, truth: Truth) -> None:
+        self.centre_ = float(truth.shares @ truth.y)
+        self.spread_ = float(np.sqrt(truth.shares @ np.square(truth.y - self.centre_))) or 1.0
+
+    def _standardised(self, amounts: np.ndarray) -> np.ndarray:
+        return (amounts - self.centre_) / self.spread_
+
+    def _amounts(self, standardised: np.ndarray) -> np.ndarray:
+        return standardised * self.spread_ + self.centre_

@@ -11,11 +11,13 @@ from sklearn.utils._param_validation import StrOptions
 from autoens.deadline import Deadline
 from autoens.errors import ConfigError
 from autoens.features import Examples, Scaler, Table
+from autoens.learners.classes import widened
 from autoens.learners.constraints import SEED
 from autoens.learners.estimator import Classifier, Regressor, TableEstimator
 from autoens.learners.link import Link
 from autoens.learners.members import fit_foreign
 from autoens.learners.registry import register
+from autoens.learners.sampling import draw_seed, hold_out
 from autoens.storing import stored_bytes
 
 _CALIBRATION_FOLDS = 4  # of which one is held out
@@ -46,8 +48,10 @@ class _Imported(TableEstimator):
     def _validate_params(self) -> None:
         super()._validate_params()
         estimator = self._make(seed=0)
-        if (is_regressor if is_classifier(self) else is_classifier)(estimator):
-            wanted = "classifier" if is_classifier(self) else "regressor"
+        wanted, is_other = (
+            ("classifier", is_regressor) if is_classifier(self) else ("regressor", is_classifier)
+        )
+        if is_other(estimator):
             raise ConfigError(f"The target needs a {wanted}, and estimator={self.estimator} is not one.")
         if hasattr(estimator, "_parameter_constraints"):
             estimator._validate_params()
@@ -68,9 +72,8 @@ class _Imported(TableEstimator):
         except (TypeError, ValueError) as error:
             raise ConfigError(f"params do not suit {self.estimator}: {error}") from error
         unset = [name for name, value in estimator.get_params().items() if value is None]
-        return estimator.set_params(
-            **{name: seed for name in unset if name.split("__")[-1] == "random_state"}
-        )
+        seeds = {name: seed for name in unset if name.split("__")[-1] == "random_state"}
+        return estimator.set_params(**seeds)
 
     def _fit(self, train: Examples, held: Examples | None, deadline: Deadline) -> None:
         self.scaler_ = train.table.encoder(Scaler) if self.input == "scaled" else None
@@ -78,7 +81,7 @@ class _Imported(TableEstimator):
         stored_bytes(self.estimator_)  # what cannot be saved must fail now, and not with the whole model
 
     def _fit_one(self, train: Examples) -> Any:
-        seed = int(np.random.default_rng(self.random_state).integers(2**31))
+        seed = draw_seed(self.random_state)
         return fit_foreign(self._make(seed), self._rows(train.table), train.truth, seed)
 
     def _rows(self, table: Table) -> Any:
@@ -97,11 +100,11 @@ class ImportedClassifier(Classifier, _Imported):
 
     def _calibrate(self, train: Examples) -> Link:
         if len(train) >= _FEWEST_TO_CALIBRATE:
-            fold = train.folds(_CALIBRATION_FOLDS, seed=0)[-1]
-            if len(np.unique(train.truth.y[fold.train])) > 1:
-                held, estimator = train[fold.valid], self._fit_one(train[fold.train])
-                weights = train.truth.shares[fold.valid] * len(train)
-                return Link.fit(self._scores(estimator, held.table), held.truth.y, weights)
+            rest, held = hold_out(train, _CALIBRATION_FOLDS)
+            if len(np.unique(rest.truth.y)) > 1:
+                held = held[np.random.default_rng(0).permutation(len(held))]
+                weights = held.truth.weight_or_ones / train.truth.weight_or_ones.mean()
+                return Link.fit(self._scores(self._fit_one(rest), held.table), held.truth.y, weights)
         return Link.unfitted(len(self.classes_))
 
     def _predict(self, table: Table) -> np.ndarray:
@@ -118,10 +121,8 @@ class ImportedClassifier(Classifier, _Imported):
         return self._for_all_classes(estimator, scores, scores.min(axis=1, keepdims=True))
 
     def _for_all_classes(self, estimator: Any, columns: np.ndarray, filler: Any) -> np.ndarray:
-        """A sample of the rows may have lacked some classes."""
-        widened = np.full((len(columns), len(self.classes_)), filler, np.float64)
-        widened[:, getattr(estimator, "classes_", slice(None))] = columns
-        return widened
+        count = len(self.classes_)
+        return widened(columns, getattr(estimator, "classes_", np.arange(count)), count, filler)
 
 
 class ImportedRegressor(Regressor, _Imported):

@@ -14,11 +14,11 @@ from autoens.features.scaler import TamingScaler
 from autoens.features.terms import Levels, Ramps
 from autoens.learners.constraints import POSITIVE
 from autoens.learners.descent import softmax
-from autoens.learners.estimator import Classifier, Regressor, TableEstimator, centre_and_spread
+from autoens.learners.estimator import Classifier, StandardisedRegressor, TableEstimator
 from autoens.learners.penalised import Design, PenalisedFit
 from autoens.learners.registry import register
 
-_SOLIDARITY = {"per_column": 4.0, "shared": 1e6, "fixed": None}
+_SOLIDARITY = {"per_column": 4.0, "shared": 1e6, "fixed": None}  # see `PenalisedFit`
 _MOST_DENSE = 1024  # columns whose correlations the fit takes into account: that costs the cube
 _INTERCEPT, _NUMBER, _LEVEL, _RAMP = range(4)  # the families of penalties
 
@@ -37,6 +37,7 @@ class _Linear(TableEstimator):
         kinds = [TamingScaler, Ramps] if self._bends else [TamingScaler]
         self.encoders_: list[Any] = [table.encoder(kind) for kind in kinds]
         levels, scaler = table.encoder(Levels), self.encoders_[0]
+        # The scaler has a dense column for each common level. The others are kept sparse.
         common = levels.places(scaler.level_columns + 1j * scaler.level_codes)
         rare = np.setdiff1d(np.arange(len(levels.sources)), common)
         design, centres = self._design(table, truth.shares, levels, rare)
@@ -46,7 +47,8 @@ class _Linear(TableEstimator):
         fit = PenalisedFit(design, truth, outputs, self.l2, solidarity)
         solution, self.stopped_by_deadline_ = fit.run(deadline)
         coefficients, by_level = np.split(solution.T, [len(centres)])
-        self.coef_, self.intercept_ = coefficients[1:], coefficients[0] - centres @ coefficients
+        self.coef_ = coefficients[1:]
+        self.intercept_ = coefficients[0] - centres @ coefficients
         self.levels_ = levels if len(rare) else None
         self.level_coef_ = np.zeros((len(levels.keys), outputs), np.float32)
         self.level_coef_[rare] = by_level
@@ -74,7 +76,7 @@ class _Linear(TableEstimator):
             *((_RAMP, each.sources) for each in ramps),
             (_LEVEL, rare_sources),
         ]
-        keys = np.concatenate([family + 1j * sources for family, sources in members])
+        keys = np.concatenate([family + 1j * sources for family, sources in members])  # sort as pairs
         distinct, groups = np.unique(keys, return_inverse=True)
         return groups, distinct.real.astype(np.intp)
 
@@ -96,20 +98,20 @@ class LinearClassifier(Classifier, _Linear):
     def _predict(self, table: Table) -> np.ndarray:
         scores = self._scores(table)
         if len(self.classes_) == 2:
-            scores = scores * [0, 1]
+            scores = scores * [0, 1]  # the first class scores zero
         return softmax(scores)
 
 
-class LinearRegressor(Regressor, _Linear):
+class LinearRegressor(StandardisedRegressor, _Linear):
     """A fixed `l2` is scikit-learn's `alpha`."""
 
     def _fit(self, train: Examples, held: Examples | None, deadline: Deadline) -> None:
-        self.centre_, self.spread_ = centre_and_spread(train.truth)
-        standard = Truth((train.truth.y - self.centre_) / self.spread_, train.truth.weight)
+        self._learn_scale(train.truth)
+        standard = Truth(self._standardised(train.truth.y), train.truth.weight)
         self._fit_scores(train.table, standard, 1, deadline)
 
     def _predict(self, table: Table) -> np.ndarray:
-        return self._scores(table)[:, 0] * self.spread_ + self.centre_
+        return self._amounts(self._scores(table)[:, 0])
 
 
 class SplineClassifier(LinearClassifier):

@@ -14,8 +14,7 @@ from autoens.data.truth import Truth
 from autoens.deadline import Deadline
 from autoens.features import Examples, Table
 from autoens.learners.estimator import TableEstimator
-
-_STOPPING_FOLDS = 8  # of which one is held out, where an estimator stops early and is given no rows for it
+from autoens.learners.sampling import hold_out, in_proportion
 
 
 def is_ours(estimator: Any) -> bool:
@@ -47,20 +46,18 @@ def fit_foreign(estimator: Any, X: Any, truth: Truth, seed: int = 0) -> Any:
     if truth.weight is not None and (argument := _weight_argument(estimator)):
         weights[argument] = truth.weight.copy()
     elif truth.weight is not None:
-        marks = np.arange(len(y)) + np.random.default_rng(seed).uniform(0.001, 0.999)
-        rows = np.searchsorted(np.cumsum(truth.shares) * len(y), marks)
+        rows = in_proportion(truth.weight, len(y), np.random.default_rng(seed).uniform(0.001, 0.999))
         X, y = _safe_indexing(X, rows), y[rows]
     estimator.fit(X, y, **weights)
     return estimator
 
 
 def fit_member(estimator: Any, train: Examples, deadline: Deadline, held: Examples | None = None) -> Any:
-    """Only a boosted estimator looks at `held`."""
+    """Only a boosted estimator looks at `held`. If it stops early and gets none, some rows are held out."""
     if not is_ours(estimator):
         return fit_foreign(estimator, train.table.source, train.truth)
     if estimator.boosted and held is None and estimator.early_stopping_rounds:
-        fold = train.folds(_STOPPING_FOLDS, seed=0)[-1]
-        train, held = train[fold.train], train[fold.valid]
+        train, held = hold_out(train)
     binner = train.table.encoder(Binner) if isinstance(estimator, TreeEstimator) else None
 
     def rows(examples: Examples) -> Any:

@@ -10,6 +10,7 @@ from autoens.features import Examples, Scaler, Table
 from autoens.learners.constraints import COUNT, NOT_NEGATIVE, SEED
 from autoens.learners.estimator import Classifier, Regressor, TableEstimator
 from autoens.learners.registry import register
+from autoens.learners.sampling import generator, shuffled
 
 # Coordinates are rounded to whole steps. Distances are then exact in float32, in whatever order a
 # matrix product sums them, so a row has the same neighbours alone as in any batch.
@@ -22,7 +23,7 @@ _PRIOR = 1e-3  # of each probability, so that no class is ever called impossible
 @dataclass(kw_only=True, repr=False, eq=False)
 class _Neighbours(TableEstimator):
     n_neighbors: int = 5
-    power: float = 0.0
+    power: float = 0.0  # a neighbour counts as 1 / distance ** power
     max_rows: int | None = None
     random_state: int | None = 0
 
@@ -35,10 +36,8 @@ class _Neighbours(TableEstimator):
     }
 
     def _fit(self, train: Examples, held: Examples | None, deadline: Deadline) -> None:
-        rows = np.random.default_rng(self.random_state).permutation(
-            np.flatnonzero(train.truth.weight_or_ones)
-        )
-        kept, self.scaler_ = train[rows[: self.max_rows]], train.table.encoder(Scaler)
+        kept = shuffled(train, generator(self.random_state), self.max_rows)
+        self.scaler_ = train.table.encoder(Scaler)
         self.points_ = _on_grid(kept.table.view(self.scaler_)).astype(np.int16)
         self.targets_, self.weights_ = kept.truth.y, kept.truth.weight_or_ones
         self._prepare()
@@ -52,13 +51,15 @@ class _Neighbours(TableEstimator):
 
     def _prepare(self) -> None:
         """The points by columns and their squared lengths, in whole groups: the filler is infinitely far."""
-        points, filler = self.points_.T.astype(np.float32, "C"), (0, -len(self.points_) % _GROUP)
+        points = self.points_.T.astype(np.float32, "C")
+        filler = 0, -len(self.points_) % _GROUP
         lengths = np.pad(np.square(points).sum(axis=0), filler, constant_values=np.inf)
         self._index = np.pad(-2 * points, ((0, 0), filler)), lengths
 
     def _votes(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The targets of each row's neighbours, and their shares of its vote."""
-        queries, count = _on_grid(X), min(self.n_neighbors, len(self.points_))
+        queries = _on_grid(X)
+        count = min(self.n_neighbors, len(self.points_))
         points, lengths = self._index
         nearest, squared = np.empty((len(X), count), dtype=np.intp), np.empty((len(X), count))
         for start in range(0, len(X), _BLOCK_ROWS):
@@ -74,9 +75,9 @@ class _Neighbours(TableEstimator):
 
 class NeighboursClassifier(Classifier, _Neighbours):
     def _predict(self, table: Table) -> np.ndarray:
-        codes, shares = self._votes(X := table.view(self.scaler_))
-        proba = np.zeros((len(X), len(self.classes_)))
-        np.add.at(proba, (np.arange(len(X))[:, None], codes), shares)
+        codes, shares = self._votes(table.view(self.scaler_))
+        proba = np.zeros((len(table), len(self.classes_)))
+        np.add.at(proba, (np.arange(len(table))[:, None], codes), shares)
         return (1 - _PRIOR) * proba + _PRIOR / len(self.classes_)
 
 
@@ -98,6 +99,7 @@ def _smallest(distances: np.ndarray, count: int) -> np.ndarray:
 
 
 def _along_rows(values: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """`np.take_along_axis`, which takes several times as long for one row."""
     return values[np.arange(len(values))[:, None], columns]
 
 

@@ -10,6 +10,7 @@ from autoens.data import select
 from autoens.deadline import Deadline
 from autoens.errors import ConfigError
 from autoens.features import Examples, Table
+from autoens.learners.classes import among_classes
 from autoens.learners.estimator import Classifier, Regressor, TableEstimator
 from autoens.learners.registry import register
 from autoens.storing import Stored
@@ -94,10 +95,7 @@ class _Pretrained(TableEstimator):
 
 class PretrainedClassifier(Classifier, _Pretrained):
     def _predict(self, table: Table) -> np.ndarray:
-        """Its probabilities, given that the class is one of the run's."""
-        proba = super()._predict(table) @ np.equal.outer(self.model.adopted.classes_, self.classes_)
-        proba[~proba.any(axis=1)] = 1
-        return proba / proba.sum(axis=1, keepdims=True)
+        return among_classes(super()._predict(table), self.model.adopted.classes_, self.classes_)
 
 
 class PretrainedRegressor(Regressor, _Pretrained):

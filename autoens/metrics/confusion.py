@@ -2,9 +2,12 @@
 
 import numpy as np
 
+_ROUNDING = 1e-14  # the spread that is left where all rows are of one class
+
 
 def tally(y: np.ndarray, decided: np.ndarray, weight: np.ndarray | None, classes: int) -> np.ndarray:
-    return np.bincount(y * classes + decided, weight, classes**2).reshape(classes, classes).astype(float)
+    cells = np.ravel_multi_index((y, decided), (classes, classes))
+    return np.bincount(cells, weight, classes**2).reshape(classes, classes).astype(float)
 
 
 def accuracy(counts: np.ndarray) -> np.ndarray:
@@ -29,9 +32,8 @@ def mcc(counts: np.ndarray) -> np.ndarray:
     shares = counts / counts.sum(axis=(-2, -1), keepdims=True)
     true, decided = shares.sum(axis=-1), shares.sum(axis=-2)
     spread = (1 - np.square(true).sum(axis=-1)) * (1 - np.square(decided).sum(axis=-1))
-    return _ratio(
-        accuracy(shares) - (true * decided).sum(axis=-1), np.sqrt(np.where(spread > 1e-14, spread, 0))
-    )
+    above_chance = accuracy(shares) - (true * decided).sum(axis=-1)
+    return _ratio(above_chance, np.sqrt(np.where(spread > _ROUNDING, spread, 0)))
 
 
 def _hits(counts: np.ndarray) -> np.ndarray:

@@ -16,14 +16,21 @@ def import_score(path: str, classes: Sequence[Any], positive: int | None) -> tup
     """The score, and whether higher is better: which is found by scoring right and wrong answers."""
     try:
         score = _adapt(pkgutil.resolve_name(path), classes, positive)
-        y: Any = np.arange(4 * len(classes)) % len(classes) if classes else np.arange(1.0, 9.0)
-        right = 0.9 * np.eye(len(classes))[y] + 0.1 / len(classes) if classes else y
+        y, right = _example(len(classes))
         best, worse = score(y, right, None), score(y, np.roll(right, 1, axis=0), None)
     except Exception as error:  # the user's code may raise anything
         raise ConfigError(f"metric={path} cannot be used: {type(error).__name__}: {error}") from error
     if not (best < worse or best > worse):
         raise ConfigError(f"metric={path} must tell right answers from wrong: it gave {best} and {worse}.")
     return score, best > worse
+
+
+def _example(classes: int) -> tuple[np.ndarray, np.ndarray]:
+    """A few targets, of which neighbours differ, and good predictions for them."""
+    if not classes:
+        return np.arange(1.0, 9.0), np.arange(1.0, 9.0)
+    y = np.tile(np.arange(classes), 4)
+    return y, 0.9 * np.eye(classes)[y] + 0.1 / classes
 
 
 def _adapt(function: Callable[..., float], classes: Sequence[Any], positive: int | None) -> Score:

@@ -6,6 +6,7 @@ A blend can then be chosen from one number per row and candidate, however many c
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -34,17 +35,29 @@ def _misses(y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
     return predicted - (y[:, None] == np.arange(predicted.shape[1]))
 
 
-def _half_squared_length(misses: np.ndarray) -> np.ndarray:
-    """With two classes each miss counts once, as in scikit-learn."""
+def _squared_length(misses: np.ndarray) -> np.ndarray:
+    """Two classes miss by the same amount, which counts once, as in scikit-learn."""
     return np.square(misses).sum(axis=-1) / (2 if misses.shape[-1] == 2 else 1)
+
+
+def _ratio(y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    return (1 + predicted) / (1 + y)
+
+
+def _squared_log(ratio: np.ndarray) -> np.ndarray:
+    return _surprise(ratio) ** 2
 
 
 LOG = Loss(_probability_of_truth, _surprise)
 SQUARED = Loss(np.subtract, np.square)
 ABSOLUTE = Loss(np.subtract, np.abs)
-BRIER = Loss(_misses, _half_squared_length)
-SQUARED_LOG = Loss(lambda y, predicted: (1 + predicted) / (1 + y), lambda ratio: _surprise(ratio) ** 2)
+BRIER = Loss(_misses, _squared_length)
+SQUARED_LOG = Loss(_ratio, _squared_log)
 
 
 def pinball(quantile: float) -> Loss:
-    return Loss(np.subtract, lambda excess: np.maximum(quantile * excess, (quantile - 1) * excess))
+    return Loss(np.subtract, partial(_tilted, quantile))
+
+
+def _tilted(quantile: float, excess: np.ndarray) -> np.ndarray:
+    return np.maximum(quantile * excess, (quantile - 1) * excess)

@@ -54,8 +54,10 @@ def roc_auc(y: np.ndarray, predicted: np.ndarray, weight: Weight) -> float:
 
 def average_precision(y: np.ndarray, predicted: np.ndarray, weight: Weight, positive: int) -> float:
     positives, negatives = (mass[::-1] for mass in _masses(y, predicted, weight, positive))
-    precision = positives.cumsum() / (positives + negatives).cumsum()
-    return float(positives @ precision / positives.sum()) if positives.any() else math.nan
+    if not (found := positives > 0).any():
+        return math.nan
+    precision = positives.cumsum()[found] / (positives + negatives).cumsum()[found]
+    return float(np.average(precision, weights=positives[found]))
 
 
 def rmse(y: np.ndarray, predicted: np.ndarray, weight: Weight) -> float:
@@ -63,7 +65,9 @@ def rmse(y: np.ndarray, predicted: np.ndarray, weight: Weight) -> float:
 
 
 def r2(y: np.ndarray, predicted: np.ndarray, weight: Weight) -> float:
-    variance = SQUARED(y, np.asarray(np.average(y, weights=weight)), weight)
+    """NaN where the target does not vary."""
+    y_from_first = y - y[0]  # so that a constant's variance is not its mean's rounding
+    variance = SQUARED(y_from_first, np.asarray(np.average(y_from_first, weights=weight)), weight)
     return 1 - SQUARED(y, predicted, weight) / variance if variance else math.nan
 
 
@@ -75,7 +79,17 @@ def _of_labels(name: str, of_confusion: Callable[[np.ndarray], np.ndarray], lowe
     def score(y: np.ndarray, predicted: np.ndarray, weight: Weight) -> float:
         return float(of_confusion(confusion.tally(y, predicted.argmax(axis=1), weight, predicted.shape[1])))
 
-    return Metric(name, score, LOG, True, (lowest, 1.0), of_confusion=of_confusion)
+    return Metric(name, score, LOG, higher_is_better=True, bounds=(lowest, 1.0), of_confusion=of_confusion)
+
+
+def _of_ranks(positive: int) -> list[Metric]:
+    scores: dict[str, Score] = {
+        "roc_auc": roc_auc,
+        "average_precision": partial(average_precision, positive=positive),
+    }
+    return [
+        Metric(name, score, LOG, higher_is_better=True, bounds=(0.0, 1.0)) for name, score in scores.items()
+    ]
 
 
 def _pinball(quantile: float) -> Metric:
@@ -90,19 +104,11 @@ def _suited(task: str, positive: int | None) -> list[Metric]:
             Metric("rmse", rmse, SQUARED),
             Metric("mae", ABSOLUTE, ABSOLUTE, params={"objective": "l1"}),
             Metric("rmsle", rmsle, SQUARED_LOG, params={"target": "log1p"}, lowest_target=0.0),
-            Metric("r2", r2, SQUARED, True, (-math.inf, 1.0)),
+            Metric("r2", r2, SQUARED, higher_is_better=True, bounds=(-math.inf, 1.0)),
             _pinball(0.5),
         ]
-    ranking = (
-        []
-        if positive is None
-        else [
-            Metric("roc_auc", roc_auc, LOG, True, (0.0, 1.0)),
-            Metric("average_precision", partial(average_precision, positive=positive), LOG, True, (0.0, 1.0)),
-        ]
-    )
     return [
-        *ranking,
+        *([] if positive is None else _of_ranks(positive)),
         Metric("log_loss", LOG, LOG),
         Metric("brier", BRIER, BRIER),
         _of_labels("accuracy", confusion.accuracy),

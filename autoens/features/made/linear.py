@@ -22,21 +22,32 @@ class LinearScores(Stored):
 
     @classmethod
     def fit(cls, lesson: Lesson) -> tuple[Self, np.ndarray] | None:
-        table, truth = lesson.examples.table, lesson.examples.truth
+        table = lesson.examples.table
+        if not lesson.folds or _is_too_dear(len(table), int(np.sum(~lesson.categorical))):
+            return None  # without even fitting the scaler, which is slow on a wide table
         scaler = table.encoder(Scaler)
-        width = scaler.transform(table[:1].matrix).shape[1]
-        if len(table) * width**2 > _MOST_PRODUCTS or not lesson.folds:
+        if _is_too_dear(len(table), len(scaler.sources)):
             return None
         X = np.pad(table.view(scaler), ((0, 0), (0, 1)), constant_values=1)
-        outputs, weight = lesson.outputs - truth.shares @ lesson.outputs, truth.shares * len(truth)
+        outputs, roots = lesson.deviations, np.sqrt(lesson.weights)[:, None]
         scores, solutions = np.full(outputs.shape, np.nan), []
         for fold in lesson.folds:
-            design = X[fold.train].astype(np.float64)
-            weighted = design.T * weight[fold.train]
-            gram = weighted @ design + _RIDGE * np.eye(X.shape[1])
-            solutions.append(solve(gram, weighted @ outputs[fold.train], assume_a="pos"))
+            rows = fold.train
+            solutions.append(_ridge(roots[rows] * X[rows], roots[rows] * outputs[rows]))
             scores[fold.valid] = X[fold.valid] @ solutions[-1]
         return cls(scaler, np.mean(solutions, axis=0)), scores
 
     def transform(self, table: Table) -> np.ndarray:
         return table.view(self.scaler) @ self.coefficients[:-1] + self.coefficients[-1]
+
+
+def _is_too_dear(rows: int, columns: int) -> bool:
+    return rows * columns**2 > _MOST_PRODUCTS
+
+
+def _ridge(X: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+    """With an equation for each column or for each row, whichever are fewer."""
+    ridge = _RIDGE * np.eye(min(X.shape))
+    if len(X) < X.shape[1]:
+        return X.T @ solve(X @ X.T + ridge, outputs, assume_a="pos")
+    return solve(X.T @ X + ridge, X.T @ outputs, assume_a="pos")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,13 +13,23 @@ from autoens.data.truth import Truth
 from autoens.errors import DataError
 from autoens.features.table import Examples
 
-_INNER_FOLDS = 5
 MOST_OUTPUTS = 8  # the commonest classes stand for the rest
+_INNER_FOLDS = 5
 _PILOT_CELLS = 1_000_000
 _PILOT_ROWS = 60_000
+_QUICK: dict[str, Any] = {
+    "n_estimators": 30,
+    "learning_rate": 0.25,
+    "num_leaves": 12,
+    "reg_lambda": 1.0,
+    "max_bin": 63,
+    "n_jobs": 1,
+}
 
 
 class Pilot(NamedTuple):
+    """A quick booster's fit. What it got wrong is what a further feature could add."""
+
     values: np.ndarray  # a sample of the rows
     truth: Truth
     residuals: np.ndarray  # [row, output], scaled by the root of the row's weight
@@ -48,6 +58,26 @@ class Lesson:
         truth = self.examples.truth
         return (truth.y[:, None] == self._classes).astype(float) if truth.classify else truth.y[:, None]
 
+    @property
+    def deviations(self) -> np.ndarray:
+        """The outputs less their means."""
+        return self.outputs - self.examples.truth.shares @ self.outputs
+
+    @property
+    def standardised(self) -> np.ndarray:
+        deviations = self.deviations
+        spreads = deviations.std(axis=0)
+        return deviations / np.where(spreads > 0, spreads, 1)
+
+    @property
+    def weights(self) -> np.ndarray:
+        """With a mean of one, so that a prior or a penalty counts in rows."""
+        return self.examples.truth.shares * len(self.examples)
+
+    @cached_property
+    def categorical(self) -> np.ndarray:
+        return self.examples.table[:1].matrix.categorical
+
     @cached_property
     def _classes(self) -> np.ndarray:
         counts = np.bincount(self.examples.truth.y)
@@ -55,18 +85,14 @@ class Lesson:
 
     @property
     def pilot(self) -> Pilot:
-        return self.once("pilot", Lesson._fly)
+        return self.once("pilot", Lesson._fit_pilot)
 
-    def _fly(self) -> Pilot:
+    def _fit_pilot(self) -> Pilot:
         """Categories count as numbers here, so that what their levels know stays in the residuals."""
-        values = self.examples.table.matrix.values
-        size = min(_PILOT_ROWS, _PILOT_CELLS // values.shape[1])
-        rows = np.sort(np.random.default_rng(0).permutation(len(values))[:size])
-        values, truth, outputs = (
-            np.asfortranarray(values[rows]),
-            self.examples.truth[rows],
-            self.outputs[rows],
-        )
+        size = min(_PILOT_ROWS, _PILOT_CELLS // len(self.categorical))
+        rows = np.sort(np.random.default_rng(0).permutation(len(self.examples))[:size])
+        values = np.asfortranarray(self.examples.table[rows].matrix.values)
+        truth, outputs = self.examples.truth[rows], self.outputs[rows]
         model = quick_booster(values, truth)
         if model is None:
             return Pilot(values, truth, np.zeros_like(outputs), np.zeros(values.shape[1]))
@@ -82,10 +108,7 @@ def quick_booster(values: np.ndarray, truth: Truth, column_share: float = 1.0) -
     """A few large steps: enough to rank columns. None where the target does not vary."""
     if truth.y.min() == truth.y.max():
         return None
-    params: dict[str, Any] = {"n_estimators": 30, "learning_rate": 0.25, "num_leaves": 12, "reg_lambda": 1.0}
-    params |= {"colsample_bytree": column_share, "max_bin": 63, "n_jobs": 1}
-    if truth.classify:
-        return BoosterClassifier(**params, multi_strategy="multi_output_tree").fit(
-            values, truth.y, truth.weight
-        )
-    return BoosterRegressor(**params).fit(values, truth.y, truth.weight)
+    kind = (
+        partial(BoosterClassifier, multi_strategy="multi_output_tree") if truth.classify else BoosterRegressor
+    )
+    return kind(**_QUICK, colsample_bytree=column_share).fit(values, truth.y, truth.weight)

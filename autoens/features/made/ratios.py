@@ -11,10 +11,12 @@ from autoens.features.table import Table
 from autoens.storing import Stored
 
 _RATIO, _PRODUCT, _SUM = range(3)
-_MOST_NUMBERS = 10
+_MOST_CONSIDERED, _MOST_NUMBERS = 40, 10  # columns, and those of them that are combined
+_FEWEST_VALUES = 3  # of a number that is combined
+_ALIKE = 0.3, 3.0  # ratios of spreads, between which two columns may have one unit and a plain difference
 _SCREENING_ROWS = 6000
+_COLUMN_SHARE = 0.4  # of each screening tree, so that formulas which say the same all get their turn
 _MOST_KEPT = 24
-_FEWEST_VALUES = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,33 +29,20 @@ class Ratios(Stored):
     @classmethod
     def fit(cls, lesson: Lesson) -> tuple[Self, np.ndarray] | None:
         """Of all that the pilot's best columns can form, keep those that a booster uses most."""
-        pilot, table = lesson.pilot, lesson.examples.table
+        pilot = lesson.pilot
         rows = np.random.default_rng(0).permutation(len(pilot.values))[:_SCREENING_ROWS]
-        values, categorical = pilot.values[rows], table.matrix.categorical
-        spreads = {
-            column: _spread(values[:, column])
-            for column in np.argsort(-pilot.importances, kind="stable")[: 4 * _MOST_NUMBERS].tolist()
-            if not categorical[column]
-        }
-        numbers = [column for column, spread in spreads.items() if spread > 0][:_MOST_NUMBERS]
-        formulas = []
-        for left, right in combinations(numbers, 2):
-            turn = spreads[left] / spreads[right]
-            slopes = (turn, -turn, -1.0) if 0.3 < turn < 3 else (turn, -turn)  # perhaps in the same unit
-            formulas += [(_RATIO, left, right, 1.0), (_PRODUCT, left, right, 1.0)]
-            formulas += [(_SUM, left, right, slope) for slope in slopes]
-        if not formulas:
+        values = pilot.values[rows]
+        spreads = _best_numbers(values, pilot.importances, lesson.categorical)
+        if not (formulas := _formulas(spreads)):
             return None
         tried = cls(*map(np.array, zip(*formulas, strict=True)))
-        model = quick_booster(
-            np.hstack([tried._compute(values), values]), pilot.truth[rows], column_share=0.4
-        )
+        model = quick_booster(np.hstack([tried._compute(values), values]), pilot.truth[rows], _COLUMN_SHARE)
         if model is None:
             return None
         best = np.argsort(-model.feature_importances_[: len(formulas)], kind="stable")
-        best = best[: min(_MOST_KEPT, 2 * len(numbers))]
+        best = best[: min(_MOST_KEPT, 2 * len(spreads))]
         kept = cls(tried.operation[best], tried.left[best], tried.right[best], tried.slope[best])
-        return kept, kept.transform(table)
+        return kept, kept.transform(lesson.examples.table)
 
     def transform(self, table: Table) -> np.ndarray:
         return self._compute(table.matrix.values)
@@ -65,7 +54,26 @@ class Ratios(Stored):
         return np.where(np.isfinite(results), results, np.nan)
 
 
+def _best_numbers(values: np.ndarray, importances: np.ndarray, categorical: np.ndarray) -> dict[int, float]:
+    """The spreads of the most important columns that are numbers and vary."""
+    best = np.argsort(-importances, kind="stable")[:_MOST_CONSIDERED].tolist()
+    spreads = [(column, _spread(values[:, column])) for column in best if not categorical[column]]
+    return dict([(column, spread) for column, spread in spreads if spread > 0][:_MOST_NUMBERS])
+
+
+def _formulas(spreads: dict[int, float]) -> list[tuple[int, int, int, float]]:
+    """Each is an operation, two columns and a slope."""
+    formulas = []
+    for left, right in combinations(spreads, 2):
+        turn = spreads[left] / spreads[right]
+        slopes = (turn, -turn, -1.0) if _ALIKE[0] < turn < _ALIKE[1] else (turn, -turn)
+        formulas += [(_RATIO, left, right, 1.0), (_PRODUCT, left, right, 1.0)]
+        formulas += [(_SUM, left, right, slope) for slope in slopes]
+    return formulas
+
+
 def _spread(values: np.ndarray) -> float:
+    """The range of the middle nine tenths."""
     known = np.sort(values[np.isfinite(values)])
     if np.count_nonzero(np.diff(known)) + 1 < _FEWEST_VALUES:
         return 0.0

@@ -41,17 +41,13 @@ class Recipe(Stored):
         """The recipe, and the training rows' table, in which no row's own target shows."""
         calendar = train.table.encoder(Calendar) if "dates" in names else None
         calendar = calendar if calendar and calendar.adds_columns else None
-        truth = train.truth
-        key = calendar, zlib.crc32(truth.y.tobytes()), zlib.crc32(truth.weight_or_ones.tobytes())
-        lesson = train.table.once(key, lambda: Lesson(Examples(_dated(train.table, calendar), truth)))
+        lesson = _lesson(train, calendar)
+        if "pairs" in names or "crosses" in names:  # which encode single columns too
+            names = set(names) - {"target"}
+        fitted = [made for name in _MAKERS if name in names and (made := lesson.once(name, _MAKERS[name]))]
+        makers = tuple(maker for maker, _ in fitted)
+        columns = [each for _, each in fitted]
         table = lesson.examples.table
-        wanted = [
-            name
-            for name in _MAKERS
-            if name in names and not (name == "target" and {"pairs", "crosses"} & {*names})
-        ]
-        fitted = filter(None, (lesson.once(name, _MAKERS[name]) for name in wanted))
-        makers, columns = tuple(zip(*fitted, strict=True)) or ((), ())
         return table.once((calendar, *makers), lambda: (cls(calendar, makers), _join(table, makers, columns)))
 
     def apply(self, table: Table) -> Table:
@@ -64,6 +60,13 @@ class Recipe(Stored):
             return _join(dated, self.makers, columns)
 
         return dated.once(self, join)
+
+
+def _lesson(train: Examples, calendar: Calendar | None) -> Lesson:
+    """The same one for the same rows and answers: a table may come with a transformed target too."""
+    truth = train.truth
+    key = calendar, zlib.crc32(truth.y.tobytes()), zlib.crc32(truth.weight_or_ones.tobytes())
+    return train.table.once(key, lambda: Lesson(Examples(_dated(train.table, calendar), truth)))
 
 
 def _dated(table: Table, calendar: Calendar | None) -> Table:

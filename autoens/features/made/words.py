@@ -11,7 +11,7 @@ from autoens.features.vocabulary import Bags, Vocabulary
 from autoens.storing import Stored
 
 _RIDGE = 1.0
-_STEPS = 14
+_STEPS = 14  # of conjugate gradients
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,19 +21,19 @@ class WordScores(Stored):
 
     @classmethod
     def fit(cls, lesson: Lesson) -> tuple[Self, np.ndarray] | None:
-        table, truth, folds = lesson.examples.table, lesson.examples.truth, lesson.folds
+        table, folds = lesson.examples.table, lesson.folds
         vocabulary = table.encoder(Vocabulary)
         if not len(vocabulary.hashes) or not folds:
             return None
-        bags, outputs = table.view(vocabulary), lesson.outputs - truth.shares @ lesson.outputs
-        outputs /= outputs.std(axis=0) + 1e-300
+        bags, outputs, weights = table.view(vocabulary), lesson.standardised, lesson.weights
         # All inner folds are solved at once: each is a set of columns, in which its other rows weigh nothing.
-        roots = np.zeros((len(truth), len(folds), outputs.shape[1]), np.float32)
+        roots = np.zeros((len(table), len(folds), outputs.shape[1]), np.float32)
         for index, fold in enumerate(folds):
-            roots[fold.train, index] = np.sqrt(truth.shares[fold.train, None] * len(truth))
-        targets = (roots * outputs[:, None]).astype(np.float32).reshape(len(truth), -1)
+            roots[fold.train, index] = np.sqrt(weights[fold.train, None])
+        targets = (roots * outputs[:, None]).astype(np.float32).reshape(len(table), -1)
         coefficients = _ridge(bags, roots.reshape(targets.shape), targets)
-        fitted, scores = bags.scores(coefficients).reshape(roots.shape), np.full(outputs.shape, np.nan)
+        fitted = bags.scores(coefficients).reshape(roots.shape)
+        scores = np.full(outputs.shape, np.nan)
         for index, fold in enumerate(folds):
             scores[fold.valid] = fitted[fold.valid, index]
         mean = coefficients.reshape(-1, *roots.shape[1:]).mean(axis=1)
@@ -44,7 +44,10 @@ class WordScores(Stored):
 
 
 def _ridge(bags: Bags, roots: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """Conjugate gradients on the dual problem, whose vectors have only an entry per row."""
+    """Conjugate gradients on the dual problem, whose vectors have only an entry per row.
+
+    SciPy's take one column of targets at a time, and so would read the n-grams once for each.
+    """
     dual, residual, direction = np.zeros_like(targets), targets.copy(), targets.copy()
     size = np.square(residual).sum(axis=0)
     for _ in range(_STEPS):

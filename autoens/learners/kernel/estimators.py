@@ -12,14 +12,19 @@ from autoens.deadline import Deadline
 from autoens.features import Examples, Table
 from autoens.features.scaler import TamingScaler
 from autoens.learners.constraints import COUNT, NOT_NEGATIVE, POSITIVE, SEED
-from autoens.learners.estimator import Classifier, Regressor, TableEstimator, centre_and_spread
+from autoens.learners.estimator import Classifier, StandardisedRegressor, TableEstimator
 from autoens.learners.kernel.experts import FEWEST_ROWS, Experts, plan_experts
 from autoens.learners.kernel.left_out import per_class, squared_slopes, surprise_slopes
 from autoens.learners.kernel.metric import BATCH_ROWS, Metric, MetricSearch
 from autoens.learners.kernel.similarity import SHAPES, Sample
 from autoens.learners.link import Link
+from autoens.learners.sampling import generator, shuffled
 
 _METRIC_PART = 0.5  # of the time
+_STEPS = 25, 100  # by default the root of the rows, kept within these
+_CALIBRATION_FOLDS = 4  # of which one is held out
+# What an expert of `BATCH_ROWS` rows costs, in steps of learning the distance: by its square and its cube.
+_SIMILARITY_COST, _SOLVING_COST = 0.15, 0.08
 _WEIGHTS = 1e-6, 30.0  # relative to the mean: a heavier row is already fitted exactly
 _ENOUGH_GROUPS = 50  # to learn the distance from one row of each
 
@@ -68,20 +73,20 @@ class _Kernel(TableEstimator):
     def _calibrate(
         self, train: Examples, sample: Sample, metric: Metric, left_out: np.ndarray, deadline: Deadline
     ) -> None:
-        pass
+        """Amounts need nothing."""
 
     def _fit(self, train: Examples, held: Examples | None, deadline: Deadline) -> None:
-        rng = np.random.default_rng(self.random_state)
-        train = train[rng.permutation(np.flatnonzero(train.truth.weight_or_ones))[: self.max_rows]]
-        self.scaler_, weights = train.table.encoder(TamingScaler), train.truth.shares * len(train)
-        sample = Sample(train.table.view(self.scaler_), self._targets(train.truth.y), weights.clip(*_WEIGHTS))
-        loss = surprise_slopes if train.truth.classify else squared_slopes
-        apart = _one_of_each_group(sample, train.table.structure.groups)
-        search = MetricSearch(
-            apart, self._groups(), SHAPES[self.kernel], loss, self.relevance, self.mixing, rng
-        )
-        steps, before = self.steps or int(np.clip(math.sqrt(len(train)), 25, 100)), deadline.remaining()
+        rng = generator(self.random_state)
+        train = shuffled(train, rng, self.max_rows)
+        self.scaler_ = train.table.encoder(TamingScaler)
+        weights = np.clip(train.truth.shares * len(train), *_WEIGHTS)
+        sample = Sample(train.table.view(self.scaler_), self._targets(train.truth.y), weights)
+
+        search = self._metric_search(train, sample, rng)
+        steps = self.steps or int(np.clip(math.sqrt(len(train)), *_STEPS))
+        before = deadline.remaining()
         metric = search.run(steps, Deadline(_METRIC_PART * before, deadline))
+
         size = self._affordable_size(len(train), metric.steps, before, deadline.remaining())
         if size < self.expert_rows:
             train, sample = train[: _rows_for(size)], sample.take(slice(_rows_for(size)))
@@ -91,13 +96,19 @@ class _Kernel(TableEstimator):
         self._calibrate(train, sample, metric, left_out, deadline)
         self._share_rows(train.table)
 
+    def _metric_search(self, train: Examples, sample: Sample, rng: np.random.Generator) -> MetricSearch:
+        apart = _one_of_each_group(sample, train.table.structure.groups)
+        loss = surprise_slopes if train.truth.classify else squared_slopes
+        shape = SHAPES[self.kernel]
+        return MetricSearch(apart, self._column_groups(), shape, loss, self.relevance, self.mixing, rng)
+
     def _share_rows(self, table: Table) -> None:
         """A fold keeps the rows of the whole table, which are then stored once for all folds."""
         origin = table.encoder(_Origin)
         if 2 * len(table) >= len(origin.whole):
             self.experts_ = self.experts_.sharing(origin.whole.view(self.scaler_), table.view(origin))
 
-    def _groups(self) -> np.ndarray:
+    def _column_groups(self) -> np.ndarray:
         """Each number has a relevance of its own, and the levels of a category share one."""
         own = len(self.scaler_.numbers) + len(self.scaler_.flagged)
         return np.append(np.arange(own), own + np.unique(self.scaler_.level_columns, return_inverse=True)[1])
@@ -123,7 +134,7 @@ def _rows_for(size: int) -> int:
 def _cost_in_steps(rows: int, size: int) -> float:
     count, size = plan_experts(min(rows, _rows_for(size)), size)
     batches = size / BATCH_ROWS
-    return count * (0.15 * batches**2 + 0.08 * batches**3)
+    return count * (_SIMILARITY_COST * batches**2 + _SOLVING_COST * batches**3)
 
 
 def _one_of_each_group(sample: Sample, groups: np.ndarray | None) -> Sample:
@@ -147,11 +158,14 @@ class KernelClassifier(Classifier, _Kernel):
         """Where rows depend on each other, leaving out one is not enough, and a fold is held out."""
         structure = train.table.structure
         if (structure.groups is not None or structure.times is not None) and len(train) > FEWEST_ROWS:
-            fold, size = train.folds(4, seed=0)[-1], len(self.experts_.rows[0]) // 2 + 1
+            fold = train.folds(_CALIBRATION_FOLDS, seed=0)[-1]
+            size = len(self.experts_.rows[0]) // 2 + 1  # half the size, as these only serve the link
             experts, _, hurried = Experts.fit(sample.take(fold.train), self.kernel, metric, size, deadline)
-            left_out[:], self.stopped_by_deadline_ = np.nan, self.stopped_by_deadline_ or hurried
+            self.stopped_by_deadline_ |= hurried
+            left_out = np.full_like(left_out, np.nan)
             left_out[fold.valid] = experts.predict(sample.X[fold.valid])
-        self.link_ = Link.fit(self._per_class(left_out), train.truth.y, sample.weights)
+        # Not the sample's weights, which are capped: that would undo the weighting of a rare class.
+        self.link_ = Link.fit(self._per_class(left_out), train.truth.y, train.truth.shares * len(train))
 
     def _predict(self, table: Table) -> np.ndarray:
         return self.link_(self._per_class(self._scores(table)))
@@ -160,13 +174,13 @@ class KernelClassifier(Classifier, _Kernel):
         return per_class(scores) if len(self.classes_) == 2 else scores
 
 
-class KernelRegressor(Regressor, _Kernel):
+class KernelRegressor(StandardisedRegressor, _Kernel):
     def _fit(self, train: Examples, held: Examples | None, deadline: Deadline) -> None:
-        self.centre_, self.spread_ = centre_and_spread(train.truth)
+        self._learn_scale(train.truth)
         super()._fit(train, held, deadline)
 
     def _targets(self, y: np.ndarray) -> np.ndarray:
-        return (y[:, None] - self.centre_) / self.spread_
+        return self._standardised(y[:, None])
 
     def _predict(self, table: Table) -> np.ndarray:
-        return self._scores(table)[:, 0] * self.spread_ + self.centre_
+        return self._amounts(self._scores(table)[:, 0])

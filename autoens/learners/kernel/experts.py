@@ -20,13 +20,13 @@ from autoens.learners.kernel.similarity import (
     blocks,
     distances,
     factorise,
-    precision_for,
 )
 from autoens.storing import Stored
 
-_OVERLAP = 2.0  # experts that learn from a row, on average
 FEWEST_ROWS = 128  # of an expert that has no time
+_OVERLAP = 2.0  # experts that learn from a row, on average
 _SLACK = 1.5  # times the size of an expert, up to which one is no dearer than several
+_ROWS_A_CENTRE, _CENTRING_ROUNDS = 400, 5  # of k-means
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,28 +44,21 @@ class Experts(Stored):
         cls, sample: Sample, kernel: str, metric: Metric, size: int, deadline: Deadline
     ) -> tuple[Self, np.ndarray, bool]:
         """Also gives each row's prediction from the others (NaN if unknown), and whether it hurried."""
-        points, (count, size) = _points(sample.X, metric.projection), plan_experts(len(sample.X), size)
-        projected = sample._replace(X=points)
-        centres = _centres(points, count)
-        queries, keys = as_queries(points), as_keys(centres)
-        homes = _nearest(queries, keys)
-        to_home = np.vecdot(queries, keys.T[homes])
-        own_first = np.arange(-len(points), 0)  # where a region is too large, its first rows are a sample
-        left_out, fits, hurried = np.full(sample.targets.shape, np.nan), [], False
-        for expert, key in enumerate(keys.T):
+        count, size = plan_experts(len(sample.X), size)
+        projected = sample._replace(X=_points(sample.X, metric.projection))
+        regions = _Regions(projected.X, count)
+        left_out = np.full(sample.targets.shape, np.nan)
+        fits, hurried = [], False
+        for region in range(len(regions.centres)):
             hurried = hurried or (size > FEWEST_ROWS and deadline.expired())
-            to_centre = queries @ key
-            outside = np.sqrt(to_centre.clip(0)) - np.sqrt(to_home.clip(0))
-            taken = FEWEST_ROWS if hurried else size
-            rows = np.argpartition(np.where(homes == expert, own_first, outside), taken - 1)
-            rows = np.sort(rows[:taken]).astype(np.int32)
+            rows = regions.rows(region, FEWEST_ROWS if hurried else size)
             coefficients, mean, predicted = _solve(projected.take(rows), kernel, metric.ridge)
-            own = homes[rows] == expert
+            own = regions.homes[rows] == region
             left_out[rows[own]] = predicted[own]
             fits.append((rows, coefficients, mean))
         all_rows, all_coefficients, means = map(list, zip(*fits, strict=True))
         experts = cls(
-            kernel, metric.projection, sample.X, centres, all_rows, all_coefficients, np.array(means)
+            kernel, metric.projection, sample.X, regions.centres, all_rows, all_coefficients, np.array(means)
         )
         return experts, left_out, hurried
 
@@ -86,7 +79,8 @@ class Experts(Stored):
 
     def _ask(self, expert: int, queries: np.ndarray) -> np.ndarray:
         """In float64: large coefficients cancel, so in float32 a row would depend on the rows beside it."""
-        (keys, coefficients), similarity = self._prepared[expert], SHAPES[self.kernel].value
+        keys, coefficients = self._prepared[expert]
+        similarity = SHAPES[self.kernel].value
         parts = [
             similarity(distances(queries[rows], keys, np.float64)) @ coefficients
             for rows in blocks(len(queries), len(coefficients))
@@ -105,6 +99,22 @@ class Experts(Stored):
         return as_keys(self.centres)
 
 
+class _Regions:
+    """Points, each at home in the region of its nearest centre."""
+
+    def __init__(self, points: np.ndarray, count: int) -> None:
+        self.centres = _centres(points, count)
+        self._queries, self._keys = as_queries(points), as_keys(self.centres)
+        self.homes = _nearest(self._queries, self._keys)
+        self._to_home = np.sqrt(np.vecdot(self._queries, self._keys.T[self.homes]).clip(0))
+
+    def rows(self, region: int, count: int) -> np.ndarray:
+        """Its own, and then those least far beyond its border. Of too many own, the first are a sample."""
+        beyond = np.sqrt((self._queries @ self._keys[:, region]).clip(0)) - self._to_home
+        turns = np.where(self.homes == region, np.arange(-len(beyond), 0), beyond)
+        return np.sort(np.argpartition(turns, count - 1)[:count]).astype(np.int32)
+
+
 def plan_experts(rows: int, size: int) -> tuple[int, int]:
     """Their number, and the rows of each."""
     return (1, rows) if rows <= _SLACK * size else (math.ceil(_OVERLAP * rows / size), size)
@@ -117,7 +127,7 @@ def _points(X: np.ndarray, projection: np.ndarray) -> np.ndarray:
 def _solve(sample: Sample, kernel: str, ridge: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Coefficients, the constant that they add to, and leave-one-out predictions."""
     noise = ridge / sample.weights
-    root = factorise(sample.X, SHAPES[kernel], noise, precision_for(noise.min()))
+    root = factorise(sample.X, SHAPES[kernel], noise)
     whitened_ones, whitened = root.sum(axis=1), root @ sample.targets.astype(root.dtype)
     mean = whitened_ones @ whitened / (whitened_ones @ whitened_ones)
     coefficients = root.T @ (whitened - np.outer(whitened_ones, mean))
@@ -133,9 +143,10 @@ def _nearest(queries: np.ndarray, keys: np.ndarray) -> np.ndarray:
 
 def _centres(points: np.ndarray, count: int) -> np.ndarray:
     """A few rounds of k-means, from the first points, which are in random order."""
-    points = points[: 400 * count]
-    centres, queries = np.unique(points[:count], axis=0).astype(np.float64), as_queries(points)
-    for _ in range(5 if count > 1 else 0):
+    points = points[: _ROWS_A_CENTRE * count]
+    queries = as_queries(points)
+    centres = np.unique(points[:count], axis=0).astype(np.float64)
+    for _ in range(_CENTRING_ROUNDS if count > 1 else 0):
         homes = _nearest(queries, as_keys(centres))
         centres = np.array([points[homes == home].mean(axis=0) for home in np.unique(homes)], np.float64)
     return centres

@@ -16,6 +16,7 @@ from autoens.learners.kernel.similarity import Sample, Shape, as_keys, as_querie
 LossSlopes = Callable[[Sample, np.ndarray], np.ndarray]
 
 _SHARPNESS = 1.0, 8.0  # the range of what a score is multiplied by; higher, a few rows would decide all
+_FIRST_SHARPNESS, _NEWTON_STEPS = 3.0, 3
 
 
 def squared_slopes(batch: Sample, errors: np.ndarray) -> np.ndarray:
@@ -28,8 +29,9 @@ def surprise_slopes(batch: Sample, errors: np.ndarray) -> np.ndarray:
     """Of the log loss of a softmax, at the sharpness that fits it."""
     truths, scores = per_class(batch.targets), per_class(batch.targets - errors)
     priors = np.average(truths, axis=0, weights=batch.weights)
-    scores, intercepts, sharpness = scores - priors, np.log(priors + 1e-3), 3.0
-    for _ in range(3):  # Newton's steps
+    scores, intercepts = scores - priors, np.log(priors + 1e-3)
+    sharpness = _FIRST_SHARPNESS
+    for _ in range(_NEWTON_STEPS):
         proba = softmax(sharpness * scores + intercepts)
         variances = np.vecdot(proba, scores**2) - np.vecdot(proba, scores) ** 2
         step = batch.weights @ np.vecdot(proba - truths, scores) / (batch.weights @ variances + 1e-3)
@@ -45,16 +47,20 @@ def per_class(scores: np.ndarray) -> np.ndarray:
 
 def left_out_slopes(batch: Sample, ridge: float, shape: Shape, loss: LossSlopes) -> tuple[np.ndarray, float]:
     """By each coordinate of each point, and by the logarithm of the ridge."""
-    noise, points = ridge / batch.weights, batch.X - batch.X.mean(axis=0)
-    precision = precision_for(noise.min())
+    noise = ridge / batch.weights
+    points = batch.X - batch.X.mean(axis=0)
+    precision = precision_for(noise)
     apart = distances(as_queries(points), as_keys(points), precision)
     gram = shape.value(apart)
     pulls = shape.pull(apart, gram)
     np.fill_diagonal(gram, 1 + noise)
     root = inverse_root(gram)
-    inverse, centred = root.T @ root, batch.targets - np.average(batch.targets, axis=0, weights=batch.weights)
+    inverse = root.T @ root
+
+    centred = batch.targets - np.average(batch.targets, axis=0, weights=batch.weights)
     solution, diagonal = inverse @ centred.astype(precision), inverse.diagonal()[:, None]
-    errors = solution / diagonal
+    errors = solution / diagonal  # of each row, as predicted from the others
+
     by_solution = loss(batch, errors).astype(precision) / diagonal
     back = inverse @ by_solution
     # Twice the slope by each entry of the kernel matrix, as each pair of points has two.

@@ -47,18 +47,28 @@ class MetricSearch:
 
     def run(self, steps: int, deadline: Deadline) -> Metric:
         """Adam, with a rate that falls to zero over the second half."""
-        point, width = self._start(), len(self.groups)
-        rates = 0.2, 0.45, 0.3 * min(self.relevance, 1), 0.4 * min(self.mixing, 0.3) / np.sqrt(width + 1)
-        moments, done = [np.zeros((*part.shape, 2)) for part in point], 0
+        point, rates = self._start(), self._rates()
+        moments = [np.zeros((*part.shape, 2)) for part in point]  # means of the slope and of its square
+        done = 0
         while done < steps and not deadline.expired():
             slopes = self._slopes(point, self._batch(point, local=done % 2 == 1))
-            fading, done = min(1, 2 * (1 - done / steps)), done + 1
+            fading = min(1, 2 * (1 - done / steps))
+            done += 1
             for part, slope, moment, rate in zip(point, slopes, moments, rates, strict=True):
                 moment += (1 - _MEMORIES) * (np.stack([slope, slope**2], axis=-1) - moment)
                 unbiased = moment / (1 - _MEMORIES**done)
                 part -= rate * fading * unbiased[..., 0] / (np.sqrt(unbiased[..., 1]) + 1e-4)
             point.ridge.clip(*_RIDGES, out=point.ridge)
         return Metric(self._projection(point), float(np.exp(point.ridge)), done)
+
+    def _rates(self) -> _Point:
+        """How far a step may move each part. A tight prior wants short steps."""
+        return _Point(
+            scale=np.array(0.2),
+            ridge=np.array(0.45),
+            relevances=np.array(0.3 * min(self.relevance, 1)),
+            mixing=0.4 * min(self.mixing, 0.3) / np.sqrt(len(self.groups) + 1),
+        )
 
     def _start(self) -> _Point:
         """Two rows are about one unit apart."""
@@ -85,7 +95,8 @@ class MetricSearch:
 
     def _slopes(self, point: _Point, batch: Sample) -> _Point:
         """Of the loss and the priors, with the batch standing for the whole sample."""
-        scaled, mixes = batch.X * self._scales(point), point.mixing.size > 0
+        mixes = point.mixing.size > 0
+        scaled = batch.X * self._scales(point)
         batch = batch._replace(X=scaled + scaled @ point.mixing if mixes else scaled)
         by_points, by_ridge = left_out_slopes(batch, np.exp(point.ridge), self.shape, self.loss)
         by_scaled = by_points + by_points @ point.mixing.T if mixes else by_points

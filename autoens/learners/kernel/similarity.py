@@ -8,7 +8,8 @@ import numpy as np
 from autoens.learners.cholesky import inverse_root
 
 _BLOCK_CELLS = 1 << 15  # keeps the passes over a block in cache
-_SMALL_RIDGE = 3e-4  # below which float32's rounding would rival the ridge
+_FEWEST_BLOCK_ROWS = 32
+_SMALL_NOISE = 3e-4  # below which float32's rounding would rival it
 _FARTHEST = 30.0  # beyond which similarities would underflow, and slow every product
 
 
@@ -26,6 +27,7 @@ class Shape(NamedTuple):
     pull: Callable[[np.ndarray, np.ndarray], np.ndarray]  # minus the slope over the distance, given the value
 
 
+# `r` is a distance, and `k` the value there.
 SHAPES = {
     "laplace": Shape(lambda r: np.exp(-r), lambda r, k: k * (r > 1e-4) / (r + 1e-9)),
     "matern": Shape(lambda r: (1 + r) * np.exp(-r), lambda r, k: k / (1 + r)),
@@ -33,12 +35,12 @@ SHAPES = {
 }
 
 
-def precision_for(ridge: float) -> type:
-    return np.float64 if ridge < _SMALL_RIDGE else np.float32
+def precision_for(noise: np.ndarray) -> type:
+    return np.float64 if noise.min() < _SMALL_NOISE else np.float32
 
 
 def as_queries(points: np.ndarray) -> np.ndarray:
-    """Points in the form in which one product with `as_keys` gives squared distances."""
+    """Rows of `[|x|², 1, x]`. One product with keys, `[1, |y|², -2y]`, then gives squared distances."""
     queries = np.ones((len(points), points.shape[1] + 2))
     queries[:, 2:] = points
     queries[:, 0] = np.vecdot(queries[:, 2:], queries[:, 2:])
@@ -57,13 +59,14 @@ def distances(queries: np.ndarray, keys: np.ndarray, precision: type) -> np.ndar
 
 
 def blocks(rows: int, columns: int) -> list[slice]:
-    step = max(32, _BLOCK_CELLS // columns)
+    step = max(_FEWEST_BLOCK_ROWS, _BLOCK_CELLS // columns)
     return [slice(start, start + step) for start in range(0, rows, step)]
 
 
-def factorise(points: np.ndarray, shape: Shape, noise: np.ndarray, precision: type) -> np.ndarray:
+def factorise(points: np.ndarray, shape: Shape, noise: np.ndarray) -> np.ndarray:
     """The `inverse_root` of the points' similarities, with `noise` added to the diagonal."""
     queries, keys = as_queries(points), as_keys(points)
+    precision = precision_for(noise)
     gram: np.ndarray = np.zeros((len(points), len(points)), precision)
     for rows in blocks(len(points), len(points)):  # only the lower triangle is read
         gram[rows, : rows.stop] = shape.value(distances(queries[rows], keys[:, : rows.stop], precision))

@@ -25,11 +25,10 @@ _LOSSES = {
 @dataclass
 class _Callback:
     rounds: Rounds
-    power: int
 
     def after_iteration(self, info: Any) -> bool:
         curves = list(info.metrics.get("validation", {}).values())
-        return self.rounds.go_on(curves[0][-1] ** self.power if curves else None)
+        return self.rounds.go_on(curves[0][-1] if curves else None)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -54,29 +53,19 @@ class _CatBoost(_LibraryBooster):
 
     def _grow(self, library: Any, train: Rows, held: Rows | None, rounds: Rounds) -> Any:
         loss = {"loss_function": _LOSSES[self._loss].format(self.alpha), "n_estimators": self.n_estimators}
-        model, categories = (
-            library.CatBoost(self._native_params() | _FIXED | loss),
-            self.levels_.columns.tolist(),
-        )
+        model = library.CatBoost(self._native_params() | _FIXED | loss)
         pools = [
-            library.Pool(self._coded(X), y, categories, weight=weight, thread_count=1)
+            library.Pool(self._coded(X), y, self.levels_.columns.tolist(), weight=weight, thread_count=1)
             for X, y, weight in filter(None, [train, held])
         ]
-        model.fit(
-            pools[0],
-            eval_set=pools[1:] or None,
-            callbacks=[_Callback(rounds, 2 if self._loss == "l2" else 1)],
-        )
+        model.fit(pools[0], eval_set=pools[1:] or None, callbacks=[_Callback(rounds)])
         return self._read(library, model._serialize_model())  # without the callback and the learning curves
 
     def _coded(self, X: np.ndarray) -> Any:
         """CatBoost takes categories only as integers or text."""
-        if not len(self.levels_.columns):
+        if not (categories := self.levels_.columns.tolist()):
             return X
-        codes = {
-            column: np.nan_to_num(X[:, column], nan=-1).astype(int)
-            for column in self.levels_.columns.tolist()
-        }
+        codes = {column: np.nan_to_num(X[:, column], nan=-1).astype(int) for column in categories}
         return pd.DataFrame(dict(enumerate(X.T)) | codes)
 
     def _ask(self, X: np.ndarray) -> np.ndarray:

@@ -33,6 +33,7 @@ class _LightGBM(_LibraryBooster):
     extra_trees: bool = False
 
     _package = "lightgbm"
+    _is_extra = _reports_rmse = False
     _parameter_constraints: ClassVar = _LibraryBooster._parameter_constraints | {
         "num_leaves": [Interval(Integral, 2, 131072, closed="both")],
         "max_depth": [Integral],

@@ -42,15 +42,15 @@ class _XGBoost(_LibraryBooster):
             params["num_class"] = len(self.classes_)
         if self._loss == "quantile":
             params["quantile_alpha"] = self.alpha
-        kinds = ["c" if column in self.levels_.columns else "q" for column in range(train.X.shape[1])]
+        kinds = np.where(np.isin(range(train.X.shape[1]), self.levels_.columns), "c", "q").tolist()
         matrices = [
             library.DMatrix(X, y, weight=weight, feature_types=kinds, enable_categorical=True, nthread=1)
             for X, y, weight in filter(None, [train, held])
         ]
-        booster, power = library.Booster(params, matrices), 2 if self._loss == "l2" else 1
+        booster = library.Booster(params, matrices)
 
         def held_loss() -> float:
-            return float(booster.eval(matrices[1]).rpartition(":")[2]) ** power
+            return float(booster.eval(matrices[1]).rpartition(":")[2])
 
         booster.update(matrices[0], 0)
         while rounds.go_on(None if held is None else held_loss()):

@@ -8,7 +8,7 @@ All columns are searched in one call, which is what makes a single row quick.
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -21,6 +21,7 @@ _MOST_LEVELS = 4096  # of one column
 _FEWEST_ROWS = 2  # of a level with an embedding of its own
 _SAMPLE_ROWS = 50_000  # from which knots are taken
 _LINEAR_SPREADS = 3.0  # beyond about this many from the median, a number counts by its logarithm
+_TAIL = 0.02  # of the rows at either end, which a spread ignores
 _LARGEST = 1e150  # so that a square is finite
 _FARTHEST = 800.0  # above the arcsinh of any float
 
@@ -45,36 +46,27 @@ class NetEncoder(Stored):
         X = matrix.values
         rows = np.random.default_rng(0).permutation(len(X))[:_SAMPLE_ROWS]
         most_knots = min(max(len(X) // _ROWS_A_KNOT, _FEWEST_KNOTS), _MOST_KNOTS)
-        numbers: list[int] = []
-        keys, key_positions = [np.array([-_FARTHEST])], [np.zeros(1)]  # so that neither is ever empty
-        scalings, sizes = [], []
-        for column in np.flatnonzero(~matrix.categorical).tolist():
-            sample, has_blanks = X[rows, column].astype(np.float64), np.isnan(X[:, column]).any()
-            values = sample[np.isfinite(sample)].clip(-_LARGEST, _LARGEST)
-            if len(values) == 0 or (np.ptp(values) == 0 and not has_blanks):
-                continue
-            median, spread = np.median(values), _spread(values)
-            knots = _squash(_knots(values, most_knots), median, spread)
-            positions = np.arange(1.0, len(knots) + 1)
-            keys.append(np.r_[-_FARTHEST, knots, _FARTHEST] + _shifts(len(numbers)))
-            key_positions.append(np.pad(positions, 1, mode="edge"))
-            scalings.append((median, spread, 0 if has_blanks else np.interp(0, knots, positions)))
-            numbers.append(column)
-            sizes.append(len(knots) + 1)
-        medians, spreads, blank_positions = np.reshape(scalings, (-1, 3)).T.copy()
+        axes = {
+            column: axis
+            for column in np.flatnonzero(~matrix.categorical).tolist()
+            if (axis := _Axis.fit(X[rows, column], np.isnan(X[:, column]).any(), most_knots))
+        }
+        keys = [axis.keys + _shifts(place) for place, axis in enumerate(axes.values())]
         categories = np.flatnonzero(matrix.categorical)
         codes = [_common_codes(X[:, column]) for column in categories]
+        levels = [place + each * 1j for place, each in enumerate(codes)]
+        # Keys and levels begin with one that no cell has, so that there is always something to search.
         return cls(
-            np.array(numbers, np.intp),
-            medians,
-            spreads,
-            np.concatenate(keys),
-            np.concatenate(key_positions),
-            blank_positions,
-            categories,
-            np.concatenate([[-1 + 0j], *(place + each * 1j for place, each in enumerate(codes))]),
-            np.concatenate([[0], *(np.arange(1, len(each) + 1) for each in codes)], dtype=np.float32),
-            np.array(sizes + [len(each) + 1 for each in codes], np.intp),
+            numbers=np.array(list(axes), np.intp),
+            medians=np.array([axis.median for axis in axes.values()]),
+            spreads=np.array([axis.spread for axis in axes.values()]),
+            keys=np.concatenate([[-_FARTHEST], *keys]),
+            key_positions=np.concatenate([[0.0], *(axis.positions for axis in axes.values())]),
+            blank_positions=np.array([axis.blank_position for axis in axes.values()]),
+            categories=categories,
+            levels=np.concatenate([[-1 + 0j], *levels]),
+            level_positions=np.concatenate([[0], *(np.arange(len(each)) + 1 for each in codes)], dtype="f4"),
+            sizes=np.array([len(each) - 1 for each in keys] + [len(each) + 1 for each in codes], np.intp),
         )
 
     def transform(self, matrix: Matrix) -> np.ndarray:
@@ -97,10 +89,33 @@ class NetEncoder(Stored):
                 found = self.levels.searchsorted(cells.T, side="right").T - 1
                 positions[:, count:] = np.where(self.levels[found] == cells, self.level_positions[found], 0)
 
-    def scaled_knots(self, place: int) -> np.ndarray:
-        """A number's knots, in spreads from its median and smoothly clipped."""
-        first = 2 + self.sizes[:place].sum() + place
-        return _LINEAR_SPREADS * np.tanh(self.keys[first : first + self.sizes[place] - 1] - _shifts(place))
+    def scaled_knots(self) -> list[np.ndarray]:
+        """Each number's knots, in spreads from its median and smoothly clipped."""
+        stretches = np.split(self.keys[1:], np.cumsum(self.sizes[: len(self.numbers)] + 1))[:-1]
+        return [_LINEAR_SPREADS * np.tanh(keys[1:-1] - _shifts(at)) for at, keys in enumerate(stretches)]
+
+
+class _Axis(NamedTuple):
+    """One number's part of the encoder."""
+
+    median: float
+    spread: float
+    keys: np.ndarray  # its squashed knots, and one beyond any value at either end
+    positions: np.ndarray  # of the keys
+    blank_position: float
+
+    @classmethod
+    def fit(cls, sample: np.ndarray, has_blanks: np.bool_, most_knots: int) -> Self | None:
+        """None for a column that says nothing."""
+        values = sample[np.isfinite(sample)].astype(np.float64).clip(-_LARGEST, _LARGEST)
+        if len(values) == 0 or (np.ptp(values) == 0 and not has_blanks):
+            return None
+        median, spread = np.median(values), _spread(values)
+        knots = _squash(_knots(values, most_knots), median, spread)
+        keys = np.concatenate([[-_FARTHEST], knots, [_FARTHEST]])
+        positions = np.arange(len(keys), dtype=float).clip(1, len(knots))
+        blank_position = 0.0 if has_blanks else np.interp(0, knots, positions[1:-1])
+        return cls(median, spread, keys, positions, blank_position)
 
 
 def _shifts(places: np.ndarray | int) -> np.ndarray | float:
@@ -113,7 +128,7 @@ def _squash(values: np.ndarray, median: np.ndarray | float, spread: np.ndarray |
 
 def _spread(values: np.ndarray) -> float:
     """A standard deviation that ignores the tails, unless only they vary."""
-    inner = values.clip(*np.quantile(values, [0.02, 0.98]))
+    inner = values.clip(*np.quantile(values, [_TAIL, 1 - _TAIL]))
     return float((inner if np.ptp(inner) else values).std()) or 1.0
 
 

@@ -14,17 +14,20 @@ from autoens.data.truth import Truth
 from autoens.deadline import Deadline
 from autoens.errors import ConfigError
 from autoens.features import Examples, Table
-from autoens.learners.constraints import COUNT, NOT_NEGATIVE, POSITIVE, SEED, WHOLE
-from autoens.learners.estimator import Classifier, Regressor, TableEstimator, centre_and_spread
+from autoens.learners.constraints import COUNT, NOT_NEGATIVE, POSITIVE, PROPER_FRACTION, SEED, WHOLE
+from autoens.learners.descent import softmax
+from autoens.learners.estimator import Classifier, StandardisedRegressor, TableEstimator
 from autoens.learners.net.encoder import NetEncoder
 from autoens.learners.net.kernels import are_compiled
 from autoens.learners.net.matrices import TILE_ROWS
 from autoens.learners.net.network import Network
 from autoens.learners.net.training import ROUNDS, Course, Trainer
 from autoens.learners.net.workspace import QUANTILE, SOFTMAX, SQUARED, Design, Loss, Rows, new_workspace
+from autoens.learners.sampling import hold_out
 
 _AUTO = StrOptions({"auto"})
 _USUAL_EPOCH_STEPS = 50  # at which decays are as given; with fewer rows they are stronger
+_SCARCITY_POWER = 0.6  # by which they are
 _FEWEST_ROWS_TO_SPLIT = 80
 
 
@@ -102,17 +105,18 @@ class _Net(TableEstimator):
 
     def _fit(self, train: Examples, held: Examples | None, deadline: Deadline) -> None:
         if held is None and self.early_stopping_rounds and len(train) >= _FEWEST_ROWS_TO_SPLIT:
-            fold = train.folds(8, seed=0)[-1]  # on noisy rows, the end of the schedule is far past the best
-            train, held = train[fold.train], train[fold.valid]
+            train, held = hold_out(train)  # on noisy rows, the end of the schedule is far past the best
         self.encoder_ = train.table.encoder(NetEncoder)
         loss, prior = self._learn_loss(train.truth)
         rows = self._rows(train)
         held_rows = Rows(*(part[:0] for part in rows)) if held is None else self._rows(held)
-        design, course = self._design(len(rows.targets), loss), self._course(len(rows.targets))
+        design = self._design(len(rows.targets), loss)
+        course = self._course(len(rows.targets))
         net = new_workspace(self.encoder_, design, prior, np.random.default_rng(course.seed))
         trainer = Trainer(net, rows, held_rows, loss, course)
         rounds, networks, losses = zip(*trainer.run([*self.layers, loss.outputs], deadline), strict=True)
-        self.stopped_by_deadline_, self.epochs_ = trainer.hurried, trainer.epochs
+        self.stopped_by_deadline_ = trainer.hurried
+        self.epochs_ = trainer.epochs
         self.scored_rounds_ = list(rounds)
         self.validation_losses_ = np.array([] if held is None else list(map(self._in_target_units, losses)))
         self._networks = dict(enumerate(networks, start=1))
@@ -120,29 +124,29 @@ class _Net(TableEstimator):
         self.network_ = self._networks[self.n_iter_]
 
     def _course(self, rows: int) -> Course:
-        usual = np.clip(3000 / rows**0.5, 8, 100)
         return Course(
-            float(self.duration * usual if self.epochs == "auto" else self.epochs),
-            self.rounds,
-            self.early_stopping_rounds,
-            self.step_size,
-            self.dropout,
-            int(check_random_state(self.random_state).randint(2**31 - 1)),
+            epochs=float(self.duration * _usual_epochs(rows) if self.epochs == "auto" else self.epochs),
+            rounds=self.rounds,
+            patience=self.early_stopping_rounds,
+            step_size=self.step_size,
+            dropout=self.dropout,
+            seed=int(check_random_state(self.random_state).randint(2**31 - 1)),
         )
 
     def _design(self, rows: int, loss: Loss) -> Design:
-        wanted = np.clip(1.5 * rows**0.5, 32, 256) if self.batch_size == "auto" else self.batch_size
+        wanted = _usual_batch_size(rows) if self.batch_size == "auto" else self.batch_size
         batch = round_up(min(int(wanted), rows), TILE_ROWS)
-        scarcity = (_USUAL_EPOCH_STEPS * batch / rows) ** 0.6
-        decays = (scarcity * decay for decay in (self.weight_decay, self.number_decay, self.category_decay))
+        scarcity = (_USUAL_EPOCH_STEPS * batch / rows) ** _SCARCITY_POWER
         return Design(
-            self.layers,
-            loss.outputs,
-            batch,
-            self.embedding_size,
-            self.embedding_rate,
-            self.smoothing,
-            *decays,
+            layers=self.layers,
+            outputs=loss.outputs,
+            batch_size=batch,
+            embedding_size=self.embedding_size,
+            embedding_rate=self.embedding_rate,
+            smoothing=self.smoothing,
+            weight_decay=scarcity * self.weight_decay,
+            number_decay=scarcity * self.number_decay,
+            category_decay=scarcity * self.category_decay,
         )
 
     def _rows(self, examples: Examples) -> Rows:
@@ -150,12 +154,19 @@ class _Net(TableEstimator):
         y, weights = examples.truth.y, examples.truth.weight_or_ones
         if not (counted := weights > 0).all():
             positions, y, weights = positions[counted], y[counted], weights[counted]
-        return Rows(
-            positions, self._targets(y).astype(np.float32), (weights / weights.mean()).astype(np.float32)
-        )
+        targets, weights = self._targets(y), weights / weights.mean()
+        return Rows(positions, targets.astype(np.float32), weights.astype(np.float32))
 
     def _outputs(self, table: Table) -> np.ndarray:
         return self.network_.outputs(table.view(self.encoder_))
+
+
+def _usual_epochs(rows: int) -> float:
+    return np.clip(3000 / rows**0.5, 8, 100)
+
+
+def _usual_batch_size(rows: int) -> float:
+    return np.clip(1.5 * rows**0.5, 32, 256)
 
 
 class NetClassifier(Classifier, _Net):
@@ -164,13 +175,11 @@ class NetClassifier(Classifier, _Net):
         return Loss(SOFTMAX, len(shares)), np.log(shares + 1e-6)
 
     def _predict(self, table: Table) -> np.ndarray:
-        outputs = self._outputs(table)
-        odds = np.exp(outputs - outputs.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
+        return softmax(self._outputs(table))
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class NetRegressor(Regressor, _Net):
+class NetRegressor(StandardisedRegressor, _Net):
     """Predictions stay within the range of the training targets."""
 
     objective: str | None = None
@@ -178,7 +187,7 @@ class NetRegressor(Regressor, _Net):
 
     _parameter_constraints: ClassVar = _Net._parameter_constraints | {
         "objective": [None, StrOptions({"regression", "l2", "regression_l1", "l1", "quantile"})],
-        "alpha": [Interval(Real, 0, 1, closed="neither")],
+        "alpha": [PROPER_FRACTION],
     }
 
     @property
@@ -189,23 +198,23 @@ class NetRegressor(Regressor, _Net):
         y, shares, quantile = truth.y, truth.shares, self._quantile
         self.lowest_, self.highest_ = float(y[shares > 0].min()), float(y[shares > 0].max())
         if quantile is None:
-            self.centre_, self.spread_ = centre_and_spread(truth)
+            self._learn_scale(truth)
             return Loss(SQUARED), np.zeros(1)
         self.centre_ = float(np.quantile(y, quantile, weights=shares, method="inverted_cdf"))
         self.spread_ = float(shares @ np.abs(y - self.centre_)) or 1.0
         return Loss(QUANTILE, alpha=float(quantile)), np.zeros(1)
 
     def _targets(self, y: np.ndarray) -> np.ndarray:
-        return (y - self.centre_) / self.spread_
+        return self._standardised(y)
 
     def _in_target_units(self, loss: float) -> float:
         if self._quantile is None:
             return loss * self.spread_**2
-        return loss * self.spread_ * (1 if self.objective == "quantile" else 2)
+        return loss * self.spread_ * (1 if self.objective == "quantile" else 2)  # l1 is twice the pinball
 
     def _predict(self, table: Table) -> np.ndarray:
-        amounts = self._outputs(table)[:, 0] * self.spread_ + self.centre_
-        return np.minimum(np.maximum(amounts, self.lowest_), self.highest_)
+        amounts = self._amounts(self._outputs(table)[:, 0])
+        return np.minimum(np.maximum(amounts, self.lowest_), self.highest_)  # for one row, `clip` is slower
 
 
 def compile_net(on_compile: Callable[[], object] = lambda: None) -> None:

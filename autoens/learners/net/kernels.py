@@ -98,6 +98,7 @@ def _smooth_gradient(net: Workspace) -> None:
 
 @routine
 def _update(net: Workspace, count: int, size: float) -> None:
+    """AdamW's step number `count`, and the running average. `max(x, 0 - x)` is the size of each lane."""
     parameters, average, momenta, variances = net.parameters, net.average, net.momentum, net.variance
     gradient, rates, decays = net.gradient, net.rates, net.decays
     unbiased = np.float32(size * (1 - _STEADINESS ** float(count)) ** 0.5 / (1 - _MOMENTUM ** float(count)))
@@ -106,9 +107,8 @@ def _update(net: Workspace, count: int, size: float) -> None:
         at = strip * STRIP
         slope = load(gradient, at, STRIP)
         momentum = load(momenta, at, STRIP) * _MOMENTUM + slope * (1 - _MOMENTUM)
-        variance = load(variances, at, STRIP) * _STEADINESS + (slope * slope + _NEGLIGIBLE) * (
-            1 - _STEADINESS
-        )
+        square = slope * slope + _NEGLIGIBLE
+        variance = load(variances, at, STRIP) * _STEADINESS + square * (1 - _STEADINESS)
         values = load(parameters, at, STRIP) * max(1 - size * decays[strip], 0.0)
         values -= momentum * (unbiased * rates[strip]) / square_root(variance)
         values = where(max(values, 0 - values) > _NEGLIGIBLE, values, 0)

@@ -42,10 +42,8 @@ def _embed(net: Workspace, positions: np.ndarray) -> None:
         for place, slot in enumerate(slots):
             position = positions[row, slot.column]
             whole = np.int32(position)
-            below, above = (
-                load(table, (slot.start + whole, 0), SLOT),
-                load(table, (slot.start + whole + 1, 0), SLOT),
-            )
+            below = load(table, (slot.start + whole, 0), SLOT)
+            above = load(table, (slot.start + whole + 1, 0), SLOT)
             store(inputs, (member, place * SLOT), below + (above - below) * (position - np.float32(whole)))
 
 
@@ -54,7 +52,8 @@ def _activate(net: Workspace, parameters: np.ndarray, depth: int, dropout: float
     """`x * (1 + tanh(x))`, which is SiLU of `2 * x`, and dropout."""
     units, slopes, layer = net.units, net.slopes, net.layers[depth]
     width, biases = layer.width, layer.biases
-    threshold, boost = np.uint32(dropout * 2.0**32), splat(np.float32(2 / (1 - dropout)), LANES)
+    threshold = np.uint32(dropout * 2.0**32)
+    boost = splat(np.float32(2 / (1 - dropout)), LANES)
     for first in range(layer.writes, layer.writes + len(net.batch) * width, width):
         for unit in range(0, width, LANES):
             x = load(units, first + unit, LANES) + load(parameters, biases + unit, LANES)
@@ -75,9 +74,8 @@ def judge(net: Workspace, parameters: np.ndarray, rows: Rows, loss: Loss, count:
         target, weight = rows.targets[net.batch[member]], rows.weights[net.batch[member]]
         share, miss = weight / np.float32(count), outputs[member, 0] + biases[0] - target
         if loss.kind == SOFTMAX:
-            total += weight * _softmax(
-                outputs[member], biases, errors[member], loss.outputs, int(target), share
-            )
+            surprise = _softmax(outputs[member], biases, errors[member], loss.outputs, int(target), share)
+            total += weight * surprise
         elif loss.kind == SQUARED:
             total += weight * miss * miss
             errors[member, 0] = share * 2 * miss
@@ -92,6 +90,7 @@ def judge(net: Workspace, parameters: np.ndarray, rows: Rows, loss: Loss, count:
 def _softmax(
     sums: np.ndarray, biases: np.ndarray, errors: np.ndarray, classes: int, answer: int, share: float
 ) -> float:
+    """One row's log loss. Its slopes, times `share`, are left in `errors`."""
     top, total = np.float32(-np.inf), np.float32(0)
     for at in range(0, classes, LANES):
         real = lane_numbers(np.int32, LANES) + at < classes
@@ -116,9 +115,8 @@ def backward(net: Workspace, rows: Rows) -> None:
         errors = matrix_at(net.errors, layer.writes, count, layer.width)
         inputs = matrix_at(net.units, layer.reads, count, layer.inputs)
         weights = matrix_at(net.parameters, layer.weights, layer.inputs, layer.width)
-        multiply(
-            matrix_at(net.gradient, layer.weights, layer.inputs, layer.width), inputs.T, errors, net.panel
-        )
+        gradient = matrix_at(net.gradient, layer.weights, layer.inputs, layer.width)
+        multiply(gradient, inputs.T, errors, net.panel)
         multiply(matrix_at(net.errors, layer.reads, count, layer.inputs), errors, weights.T, net.panel)
     _into_table(net, rows.positions)
     _through_table(net)
@@ -128,11 +126,8 @@ def backward(net: Workspace, rows: Rows) -> None:
 def _through_activation(net: Workspace, depth: int) -> None:
     """Turn the errors of a layer's units into those of its sums, whose totals are the biases' gradient."""
     errors, slopes, layer = net.errors, net.slopes, net.layers[depth]
-    hidden, width, stop = (
-        depth < len(net.layers) - 1,
-        layer.width,
-        layer.writes + len(net.batch) * layer.width,
-    )
+    hidden, width = depth < len(net.layers) - 1, layer.width
+    stop = layer.writes + len(net.batch) * width
     for unit in range(0, width, LANES):
         total = splat(np.float32(0), LANES)
         for at in range(layer.writes + unit, stop, width):

@@ -43,12 +43,14 @@ class Trainer:
     """`held` may be empty."""
 
     def __init__(self, net: Workspace, rows: Rows, held: Rows, loss: Loss, course: Course) -> None:
-        self._net, self._rows, self._held, self._loss, self._course = net, rows, held, loss, course
+        self._net, self._loss, self._course = net, loss, course
+        self._rows, self._held = rows, held
         self._order = np.arange(len(rows.targets))
         self._epoch_steps = len(rows.targets) / len(net.batch)
         self._scoring_steps = _SCORING_COST * len(held.targets) / len(net.batch)
         self._planned_stride = 1 / max(course.epochs * self._epoch_steps, ROUNDS)
-        self._progress, self._steps = 0.0, 0  # progress along the schedule runs from 0 to 1
+        self._progress = 0.0  # along the schedule, from 0 to 1
+        self._steps = 0
         self.hurried = False
 
     @property
@@ -72,6 +74,7 @@ class Trainer:
                 best, scored_at = min(checkpoints, key=lambda each: each.loss), self._steps
                 if last or (patience and number - best.round >= patience):
                     break
+        # Rounds that were never run stand for the last that was, so that folds' curves line up.
         return checkpoints + checkpoints[-1:] * (rounds - len(checkpoints))
 
     def _stride(self, deadline: Deadline, allowed: float) -> float:
@@ -96,7 +99,8 @@ class Trainer:
         sizes = course.step_size * np.minimum(points / _WARM_UP, (1 - points) / (1 - _WARM_UP))
         steps = Steps(course.seed, self._steps, sizes, course.dropout * (1 - points))
         descend(net, self._rows, self._order, self._loss, steps)
-        self._progress, self._steps = self._progress + stride * count, self._steps + count
+        self._progress += stride * count
+        self._steps += count
 
     def _checkpoint(self, number: int, sizes: Sequence[int]) -> Checkpoint:
         net, weights, biases = self._net, [], []

@@ -24,6 +24,7 @@ _STRIP_ROWS = STRIP // SLOT
 _HIDDEN_GAIN, _FIRST_GAIN = 0.8, 1.2  # the spread of the first weights, in units of 1 / sqrt(inputs)
 _FIRST_RATE, _SCALE_RATE, _BIAS_RATE = 1.5, 1.5, 0.3
 _COARSE_KNOTS = 200  # a column with more has the rows to learn finer detail
+_WIDER_ABOVE = 6, 64  # levels, above each of which a category gets another slot
 _SCALE_DECAY = 0.2  # of the weights' decay
 
 _SLOT = np.dtype([("column", "i8"), ("start", "i8"), ("stop", "i8"), ("carry", "f4")], align=True)
@@ -95,31 +96,33 @@ def new_workspace(
         *_dense_parts(sizes, widths, prior, design.weight_decay, rng),
     ]
     strips = [round_up(part.values.size, STRIP) // STRIP for part in parts]
-    starts, places = STRIP * np.cumsum([0, *strips]), design.batch_size * np.cumsum([0, *widths])
+    starts = STRIP * np.cumsum([0, *strips])  # of the parts in `parameters`
+    places = design.batch_size * np.cumsum([0, *widths])  # of the layers in `units`
     parameters, average, gradient, momentum, variance = aligned_zeros((5, starts[-1]), np.float32)
     for part, start in zip(parts, starts, strict=False):
         parameters[start : start + part.values.size] = part.values.ravel()
     average[:] = parameters
+    # After the embeddings' three parts, weights and biases take turns.
     layers = zip(widths, widths[1:], starts[3::2], starts[4::2], places, places[1:], strict=False)
     units, slopes, errors = aligned_zeros((3, places[-1]), np.float32)
     return Workspace(
-        slots,
-        np.array(list(layers), _LAYER),
-        int(starts[2]),
-        base,
-        np.zeros_like(base),
-        parameters,
-        average,
-        gradient,
-        momentum,
-        variance,
-        np.repeat([part.rate for part in parts], strips).astype(np.float32),
-        np.repeat([part.decay for part in parts], strips).astype(np.float32),
-        np.zeros(design.batch_size, np.int64),
-        units,
-        slopes,
-        errors,
-        aligned_zeros((PANEL_DEPTH * TILE_WIDTH,), np.float32),
+        slots=slots,
+        layers=np.array(list(layers), _LAYER),
+        scales_start=int(starts[2]),
+        base=base,
+        table=np.zeros_like(base),
+        parameters=parameters,
+        average=average,
+        gradient=gradient,
+        momentum=momentum,
+        variance=variance,
+        rates=np.repeat([part.rate for part in parts], strips).astype(np.float32),
+        decays=np.repeat([part.decay for part in parts], strips).astype(np.float32),
+        batch=np.zeros(design.batch_size, np.int64),
+        units=units,
+        slopes=slopes,
+        errors=errors,
+        panel=aligned_zeros((PANEL_DEPTH * TILE_WIDTH,), np.float32),
     )
 
 
@@ -128,7 +131,8 @@ def _dense_parts(
 ) -> Iterator[_Part]:
     """Weights and biases by turns. Rates shrink with the number of inputs, so one step size suits all."""
     for depth, (shape, padded) in enumerate(zip(pairwise(sizes), pairwise(widths), strict=True)):
-        weights, biases, unit = np.zeros(padded), np.zeros(padded[1]), max(shape[0], 1) ** -0.5
+        weights, biases = np.zeros(padded), np.zeros(padded[1])
+        unit = max(shape[0], 1) ** -0.5
         gain, rate = (_HIDDEN_GAIN, 1.0) if depth else (_FIRST_GAIN, _FIRST_RATE)
         if depth < len(sizes) - 2:
             weights[: shape[0], : shape[1]] = rng.standard_normal(shape, np.float32) * unit * gain
@@ -142,15 +146,16 @@ def _embeddings(
     encoder: NetEncoder, design: Design, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """The slots, and their bases laid end to end, each padded to whole strips."""
+    knots = encoder.scaled_knots()
     slots, bases, start = [], [], 0
     for column, size in enumerate(encoder.sizes.tolist()):
         count = round_up(design.embedding_size, SLOT) // SLOT
-        if column < len(encoder.numbers):
-            base = _line(encoder.scaled_knots(column), count * SLOT)
+        if column < len(knots):
+            base = _line(knots[column], count * SLOT)
             reach = design.smoothing * min(size, _COARSE_KNOTS)
             carry = np.exp(-1 / reach) if reach else 0.0
         else:
-            count += (size > 6) + (size > 64)
+            count += sum(size > levels for levels in _WIDER_ABOVE)
             base, carry = _scatter(size, count * SLOT, rng), 0.0
         for part in np.hsplit(base, count):
             slots.append((column, start, start + size, carry))
