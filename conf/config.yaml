@@ -10,6 +10,7 @@ defaults:
   - decision: default
   - explain: default
   - executor: threads
+  - cache: default
   - tracking: mlflow
   - preset: null
   - experiment: null

@@ -15,7 +15,7 @@ from sklearn.model_selection import train_test_split
 from autoens import AutoEnsembleClassifier, AutoEnsembleRegressor, load, save
 from autoens.automl.deciding import finish_model, scorable_out_of_fold
 from autoens.automl.problem import problem_from_arrays
-from autoens.automl.rules import tune_rules
+from autoens.automl.rules import tune_rule
 from autoens.config.parse import compose
 from autoens.data.truth import Truth
 from autoens.ensemble.blend import Blend
@@ -99,9 +99,7 @@ def test_a_threshold_is_as_good_as_any_by_scikit_learn(name, positive):
     rng = np.random.default_rng(0)
     proba, weight = both(expit(rng.normal(-2.5, 1.5, 20_000))), rng.exponential(size=20_000)
     y = draw(rng, proba)
-    rule, _ = tune_rules(
-        proba, Truth(y, weight), np.arange(len(y)) % 5, choose_metric(name, "binary"), positive
-    )
+    rule = tune_rule(proba, Truth(y, weight), choose_metric(name, "binary"), positive)
     oracle = metrics.matthews_corrcoef if name == "mcc" else getattr(metrics, f"{name}_score")
     best = max(oracle(y, proba[:, 1] >= cut, sample_weight=weight) for cut in np.geomspace(0.05, 0.7, 15))
     assert oracle(y, rule(proba), sample_weight=weight) > best - 0.004
@@ -110,9 +108,9 @@ def test_a_threshold_is_as_good_as_any_by_scikit_learn(name, positive):
 def test_rare_classes_are_favoured_for_balanced_accuracy_and_not_for_accuracy():
     rng = np.random.default_rng(0)
     proba = softmax(rng.normal([0, -2, -4], 1, (20_000, 3)), axis=1)
-    y, folds = draw(rng, proba), np.arange(20_000) % 5
+    y = draw(rng, proba)
     balanced, plain = (
-        tune_rules(proba, Truth(y), folds, choose_metric(name, "multiclass"), None)[0]
+        tune_rule(proba, Truth(y), choose_metric(name, "multiclass"), None)
         for name in ("balanced_accuracy", "accuracy")
     )
     bayes = metrics.balanced_accuracy_score(y, (proba / proba.mean(axis=0)).argmax(axis=1))

@@ -43,7 +43,7 @@ def test_batch_means_agree_with_the_jackknife_on_large_parts():
     y = rng.integers(0, 2, 20_000)
     predicted = np.column_stack([y, y + rng.normal(size=len(y))])
     slow, quick = (
-        method(lambda rows: AUC.score(y[rows], predicted[rows], None), np.arange(len(y)) % 20, (0, 1))
+        method(lambda rows: AUC.score(y[rows], predicted[rows], None), np.arange(len(y)) % 20).estimate()
         for method in (jackknife, batch_means)
     )
     assert quick.high - quick.low == pytest.approx(slow.high - slow.low, rel=0.05)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from autoens.automl.problem import Problem
 from autoens.config.settings import Settings
@@ -11,7 +12,7 @@ from autoens.ensemble.dataset import Dataset
 from autoens.ensemble.member import Member
 from autoens.ensemble.refit import Refit, refit
 from autoens.events import Listener, Note
-from autoens.search import Finalist, Plan
+from autoens.search import Cache, Finalist, Plan
 
 _MARGIN = 1.8  # as a booster gets more rounds on more rows, and features are made afresh
 _FITTING_PART = 0.9  # of the time left, as a fit stops a little after its deadline
@@ -31,6 +32,7 @@ class Collapsing:
     settings: Settings
     fitter: CrossFitter
     listener: Listener
+    cache: Cache | None = None
 
     def __call__(
         self, chosen: Sequence[Finalist], deadline: Deadline, plan: Plan | None
@@ -54,7 +56,8 @@ class Collapsing:
 
         def attempt(finalist: Finalist) -> Refit | None:
             limits = Limits(deadline, max(stretch, 1) * costs[finalist])
-            return refit(finalist.member, self.fitter, limits, _LEAST_EFFORT * costs[finalist])
+            run = partial(refit, finalist.member, self.fitter, limits, _LEAST_EFFORT * costs[finalist])
+            return self.cache.refit(finalist.member, run, deadline) if self.cache else run()
 
         return list(workers.pool.map(attempt, sorted(chosen, key=costs.__getitem__, reverse=True)))
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from autoens.automl.problem import Problem
 from autoens.automl.recipe import recipe_of
-from autoens.automl.rules import describe_rule, given_rule, plain_rule, tune_rules
+from autoens.automl.rules import describe_rule, given_rule, plain_rule, tune_rule
 from autoens.config.settings import Settings
 from autoens.data import select
-from autoens.ensemble.combine import HOLDOUT_PARTS, Combined, combiner_folds
+from autoens.ensemble.combine import Combined, combiner_folds
 from autoens.ensemble.dataset import Dataset
 from autoens.ensemble.member import Member
 from autoens.events import Listener, Note
@@ -79,14 +79,15 @@ def scorable_out_of_fold(problem: Problem, predictions: np.ndarray, settings: Se
     """
     if not problem.metric.decides:
         return predictions
-    certain, count = np.eye(predictions.shape[1]), len(predictions)
+    certain, data = np.eye(predictions.shape[1]), problem.data
     if rule := given_rule(settings.decision, problem.target):
         return certain[rule(predictions)]
-    truth, folds = problem.data.validated_truth[:count], _parts(problem.data, count)
-    _, rules = tune_rules(predictions, truth, folds, problem.metric, problem.target.positive)
-    decided = np.empty(count, np.intp)
-    for fold, rule in rules.items():
-        decided[folds == fold] = rule(predictions[folds == fold])
+    if len(predictions) < len(data.validated):
+        data = Dataset(data.table, data.truth, data.folds[: data.validated_fold[len(predictions)]])
+    truth, decided = data.validated_truth, np.empty(len(predictions), np.intp)
+    for fold in combiner_folds(data):
+        rule = tune_rule(predictions[fold.train], truth[fold.train], problem.metric, problem.target.positive)
+        decided[fold.valid] = rule(predictions[fold.valid])
     return certain[decided]
 
 
@@ -97,12 +98,6 @@ def _recipe(problem: Problem, settings: Settings) -> dict[str, Any]:
         if finding.kind == "group":
             recipe["validation"]["group"] = finding.columns[0]
     return recipe
-
-
-def _parts(data: Dataset, count: int) -> np.ndarray:
-    """The folds of the first validated rows. A lone fold, such as a holdout, is dealt into five."""
-    folds = data.validated_fold[:count]
-    return folds if np.ptp(folds) else np.arange(count) % HOLDOUT_PARTS
 
 
 def _calibrate(proba: np.ndarray, data: Dataset, listener: Listener) -> tuple[Calibration, np.ndarray]:
@@ -124,7 +119,7 @@ def _choose_rule(problem: Problem, proba: np.ndarray, settings: Settings, listen
     if rule := given_rule(settings.decision, target):
         keys = "decision.costs" if settings.decision.costs else "decision.threshold"
     elif metric.decides:
-        rule, _ = tune_rules(proba, truth, _parts(problem.data, len(proba)), metric, target.positive)
+        rule = tune_rule(proba, truth, metric, target.positive)
         keys = f"chosen for {metric.name}; {keys}"
     else:
         rule = plain_rule(target)

@@ -1,6 +1,6 @@
 """How well the model will do on new rows."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,17 @@ from autoens.automl.alternatives import Alternative
 from autoens.automl.problem import Problem
 from autoens.automl.uncertainty import Scorer
 from autoens.metrics import Estimate
+from autoens.metrics.interval import Replicates
 from autoens.search import Record
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """What it takes to set a run against another with the same `key`, row for row."""
+
+    key: str
+    higher_is_better: bool
+    score: Replicates
 
 
 @dataclass(frozen=True)
@@ -23,6 +33,7 @@ class Scores:
     question: str = "new rows"  # on which the estimate is expected
     others: tuple[Alternative, ...] = ()
     correction: float = 0.0  # for the choice among candidates: the estimate less the out-of-fold score
+    pairing: Pairing | None = None
 
     @property
     def verdict(self) -> str | None:
@@ -44,6 +55,7 @@ class Scores:
             "gain": self.gain and self.gain.value,
             "gain_interval": self.gain and [self.gain.low, self.gain.high],
             "test": self.test,
+            "pairing": self.pairing and asdict(self.pairing),
         }
 
 
@@ -57,10 +69,10 @@ def estimate_scores(
 ) -> Scores:
     scorer, baseline = Scorer(problem.data, problem.metric, seed), record.baseline
     flattery = scorer.flattery([finalist.predictions for finalist in record.finalists])
-    correction = problem.metric.error(flattery)
+    correction, score = problem.metric.error(flattery), scorer.replicates(predictions)
     return Scores(
         problem.metric.name,
-        scorer.estimate(predictions).corrected(correction, problem.metric.bounds),
+        score.estimate(problem.metric.bounds).corrected(correction, problem.metric.bounds),
         baseline.trial.score if baseline else None,
         scorer.gain(predictions, baseline.predictions).corrected(-flattery) if baseline else None,
         test,
@@ -68,4 +80,5 @@ def estimate_scores(
         problem.validation.question.text,
         others,
         correction,
+        Pairing(scorer.pairing_key(problem.target.positive), problem.metric.higher_is_better, score),
     )

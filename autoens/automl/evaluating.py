@@ -64,7 +64,7 @@ def evaluate_model(
         kept = truth[mask]
         return metric.score(kept.y, scorable[mask], kept.weight) if mask.any() else np.nan
 
-    estimate = jackknife(score, deal(truth.strata, groups, _JACKKNIFE_PARTS, 0), metric.bounds)
+    estimate = jackknife(score, deal(truth.strata, groups, _JACKKNIFE_PARTS, 0)).estimate(metric.bounds)
     if np.isnan(estimate.value):
         raise DataError(
             f"{metric.name} is not defined for these values of {model.target.name!r}. Set metric."

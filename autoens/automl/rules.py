@@ -50,32 +50,22 @@ def plain_rule(target: Target) -> Rule:
     return Rule() if target.positive is None else Rule(0.5, target.positive)
 
 
-def tune_rules(
-    proba: np.ndarray, truth: Truth, folds: np.ndarray, metric: Metric, positive: int | None
-) -> tuple[Rule, dict[int, Rule]]:
-    """The best rule for all rows; and for each fold the best for the other folds, which cannot flatter it."""
-    parts = {fold: folds == fold for fold in np.unique(folds).tolist()}
+def tune_rule(proba: np.ndarray, truth: Truth, metric: Metric, positive: int | None) -> Rule:
+    """The best rule for these rows, if it is clearly better than the likeliest class."""
+    assert metric.of_confusion
     if positive is None:
         totals = np.bincount(truth.y, truth.weight, proba.shape[1])
         rarity = totals.max() / np.where(totals > 0, totals, totals[totals > 0].min())
-        plain = 0
-        tables = [_confusions_by_rarity(proba[rows], truth[rows], rarity) for rows in parts.values()]
+        confusions, plain = _confusions_by_rarity(proba, truth, rarity), 0
     else:
-        soft = _SMOOTHING_ROWS / (_SMOOTHING_ROWS + np.bincount(truth.y).min())
+        confusions = _confusions_by_threshold(proba, truth, positive)
         plain = int(np.searchsorted(_THRESHOLDS, 0.5))
-        tables = [_confusions_by_threshold(proba[at], truth[at], positive, soft) for at in parts.values()]
-
-    def choose(confusions: np.ndarray) -> Rule:
-        assert metric.of_confusion
-        errors = np.nan_to_num(metric.error(1.0) * metric.of_confusion(confusions), nan=np.inf)
-        tied = np.flatnonzero(errors == errors.min())
-        best = tied[len(tied) // 2] if errors.min() < errors[plain] - _NOISE / len(truth) ** 0.5 else plain
-        if positive is not None:
-            return Rule(float(_THRESHOLDS[best]), positive)
-        return Rule(gains=np.diag(rarity ** _RARITY_POWERS[best])) if best else Rule()
-
-    total = np.sum(tables, axis=0)
-    return choose(total), {fold: choose(total - own) for fold, own in zip(parts, tables, strict=True)}
+    errors = np.nan_to_num(metric.error(1.0) * metric.of_confusion(confusions), nan=np.inf)
+    tied = np.flatnonzero(errors == errors.min())
+    best = tied[len(tied) // 2] if errors.min() < errors[plain] - _NOISE / len(truth) ** 0.5 else plain
+    if positive is not None:
+        return Rule(float(_THRESHOLDS[best]), positive)
+    return Rule(gains=np.diag(rarity ** _RARITY_POWERS[best])) if best else Rule()
 
 
 def describe_rule(rule: Rule, target: Target, proba: np.ndarray, truth: Truth) -> str:
@@ -98,9 +88,10 @@ def describe_rule(rule: Rule, target: Target, proba: np.ndarray, truth: Truth) -
     )
 
 
-def _confusions_by_threshold(proba: np.ndarray, truth: Truth, positive: int, soft: float) -> np.ndarray:
+def _confusions_by_threshold(proba: np.ndarray, truth: Truth, positive: int) -> np.ndarray:
     """[threshold, true, decided]. Each label is mixed with its probability, or a few rows would decide."""
     chance = proba[:, positive].astype(np.float64)
+    soft = _SMOOTHING_ROWS / (_SMOOTHING_ROWS + np.bincount(truth.y, minlength=2).min())
     is_positive = soft * chance + (1 - soft) * (truth.y == positive)
     reached = np.searchsorted(_THRESHOLDS, chance, side="right")
     tables = np.empty((len(_THRESHOLDS), 2, 2))

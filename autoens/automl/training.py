@@ -23,7 +23,7 @@ from autoens.ensemble.crossfit import CrossFitter
 from autoens.events import Event, Listener, Note, SearchStarted
 from autoens.execution import EXECUTORS, Workers, count_workers
 from autoens.model import Model
-from autoens.search import Context, Entry, Journal, Plan, Record, Search, Step
+from autoens.search import Cache, Context, Entry, Journal, Plan, Record, Search, Step
 
 # What the search leaves for deciding, estimating and saving.
 _RESERVE_SECONDS = 0.15
@@ -40,6 +40,7 @@ class Surroundings:
     backlog: Callable[[], float] = lambda: 0.0  # the seconds that it needs afterwards, beyond saving
     journal: Journal | None = None
     resumed: Sequence[Entry] = ()
+    cache: Cache | None = None
     plan: Plan | None = None  # to replay, in place of a search
     open_model: Callable[[str], Any] | None = None  # a pretrained member, by its address
 
@@ -69,18 +70,21 @@ def train(
         def reserve(record: Record) -> float:
             return around.backlog() + _seconds_to_finish(problem, settings, workers, record)
 
+        def search(listener: Listener) -> Record:
+            context = Context(deadline, reserve, listener, around.journal, around.resumed, around.cache)
+            return Search(settings, fitter, problem.metric, context).run()
+
         if plan:
             record = plan.replay(settings, fitter, problem.metric, tell)
         else:
-            context = Context(deadline, reserve, tell, around.journal, around.resumed)
-            record = Search(settings, fitter, problem.metric, context).run()
+            record = around.cache.search(search, tell, deadline) if around.cache else search(tell)
         alternatives = others.result()
     with open_workers() as workers:  # afresh: a fit that overran may still hold one of the search's
         combined, offered = _combine(problem, record, settings, deadline, workers, tell, plan)
         fitter = CrossFitter(problem.data, problem.metric.loss, workers)
         limit = Deadline(deadline.remaining() - around.backlog() - _RESERVE_SECONDS, deadline)
         chosen = [record.finalists[index] for index in combined.used]
-        members, refits = Collapsing(problem, settings, fitter, tell)(chosen, limit, plan)
+        members, refits = Collapsing(problem, settings, fitter, tell, around.cache)(chosen, limit, plan)
         model, predictions = finish_model(problem, members, combined, settings, tell)
         test = _score_test(problem, model, workers)
     scorable = partial(scorable_out_of_fold, problem, settings=settings)

@@ -1,6 +1,6 @@
 """How far a score of out-of-fold predictions may be off: by chance, and by the choice among candidates."""
 
-import math
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -13,7 +13,7 @@ from autoens.ensemble.blend import Blend
 from autoens.ensemble.combine import combiner_folds
 from autoens.ensemble.dataset import Dataset
 from autoens.metrics import Estimate, Metric
-from autoens.metrics.interval import Bounds, Statistic, batch_means, jackknife
+from autoens.metrics.interval import Replicates, Statistic, batch_means, jackknife
 
 _PARTS = 20
 _LARGE = 50_000  # predictions, from which each part can be scored alone
@@ -31,7 +31,19 @@ class Scorer:
     seed: int
 
     def estimate(self, predictions: np.ndarray) -> Estimate:
-        return self._interval(partial(self._score, predictions), predictions, self.metric.bounds)
+        return self.replicates(predictions).estimate(self.metric.bounds)
+
+    def replicates(self, predictions: np.ndarray) -> Replicates:
+        return self._replicate(partial(self._score, predictions), predictions)
+
+    def pairing_key(self, positive: int | None) -> str:
+        """Equal for two runs whose replicates can be subtracted."""
+        data, truth = self.data, self.data.validated_truth
+        digest = hashlib.sha256(repr((self.metric.name, positive)).encode())
+        parts = self._parts(data.validated)
+        for array in (data.validated, data.validated_fold, parts, truth.y, truth.weight_or_ones):
+            digest.update(array.tobytes())
+        return digest.hexdigest()[:16]
 
     def gain(self, predictions: np.ndarray, baseline: np.ndarray) -> Estimate:
         """Row for row, on the rows that the baseline had time for. Above zero is better for any metric."""
@@ -39,7 +51,7 @@ class Scorer:
         def difference(mask: np.ndarray) -> float:
             return self.metric.error(self._score(baseline, mask) - self._score(predictions, mask))
 
-        return self._interval(difference, baseline, (-math.inf, math.inf))
+        return self._replicate(difference, baseline).estimate()
 
     def flattery(self, candidates: Sequence[np.ndarray]) -> float:
         """How much a choice among candidates still flatters, though no fold had a say in its own.
@@ -69,18 +81,19 @@ class Scorer:
         truth = self.data.validated_truth[rows]
         return self.metric.score(truth.y, predictions[rows], truth.weight)
 
-    def _interval(self, statistic: Statistic, predictions: np.ndarray, bounds: Bounds) -> Estimate:
-        rows = self.data.validated[: len(predictions)]
-        structure, strata = self.data.table.structure[rows], self.data.truth.strata[rows]
+    def _parts(self, rows: np.ndarray) -> np.ndarray:
+        structure = self.data.table.structure[rows]
         if structure.times is None:
-            parts = deal(strata, structure.groups, _PARTS, self.seed)
-        else:  # neighbours in time err alike, so a part is a stretch of time
-            ranks = np.argsort(np.argsort(structure.times, kind="stable"))
-            parts = ranks * _PARTS // len(rows)
+            return deal(self.data.truth.strata[rows], structure.groups, _PARTS, self.seed)
+        # Neighbours in time err alike, so a part is a stretch of time.
+        return np.argsort(np.argsort(structure.times, kind="stable")) * _PARTS // len(rows)
+
+    def _replicate(self, statistic: Statistic, predictions: np.ndarray) -> Replicates:
+        rows = self.data.validated[: len(predictions)]
+        parts, counts = self._parts(rows), np.bincount(self.data.truth.strata[rows])
         # Where row A trains B's model and B trains A's, a chance likeness of the two counts twice. That can
         # double the variance, and does where there is nothing to learn.
-        inflation = 2.0 if structure.times is None and len(self.data.folds) > 1 else 1.0
-        counts = np.bincount(strata)
+        inflation = 2.0 if self.data.table.structure.times is None and len(self.data.folds) > 1 else 1.0
         even = np.bincount(parts).min() > len(rows) / _PARTS / 2
         large = predictions.size >= _LARGE and even and (len(counts) > 2 or counts.min() >= _FEWEST_POSITIVES)
-        return (batch_means if large else jackknife)(statistic, parts, bounds, inflation)
+        return (batch_means if large else jackknife)(statistic, parts, inflation)

@@ -25,7 +25,9 @@ def run_command(job: Job) -> None:
 
 def _tracker(job: Job) -> AbstractContextManager[Tracker | None]:
     tracking = job.settings.tracking
-    return closing(Tracker(tracking, job.config, job.name, job.folder)) if tracking.enabled else nullcontext()
+    if not tracking.enabled:
+        return nullcontext()
+    return closing(Tracker(tracking, job.config, job.name, job.folder, in_sweep=job.sweep is not None))
 
 
 def _command(name: str) -> Callable[..., None]:

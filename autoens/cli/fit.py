@@ -1,8 +1,10 @@
 """`command=fit`: train, and fill the run's folder."""
 
 import shlex
+import time
+import uuid
 from collections.abc import Sequence
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 from dataclasses import asdict, replace
 
 from autoens.automl.clock import Clock
@@ -18,7 +20,7 @@ from autoens.config.settings import Settings
 from autoens.deadline import Deadline
 from autoens.errors import ConfigError
 from autoens.events import Event, Note
-from autoens.search import Entry, Journal, check_learners
+from autoens.search import Cache, Entry, Journal, check_learners
 from autoens.tracking import Tracker
 from autoens.tracking.fetching import opener
 
@@ -47,8 +49,9 @@ class _Run:
             self._display.say(f"That run has finished. Its model is {model}")
             return
         self._clock.load_kernels(self._tell)
-        around = replace(self._surroundings(), open_model=opener(self._settings))
-        with cancelled_by_signals(interrupt := Deadline()):
+        cache = self._open_cache(problem)
+        with closing(cache) if cache else nullcontext(), cancelled_by_signals(interrupt := Deadline()):
+            around = replace(self._surroundings(), open_model=opener(self._settings), cache=cache)
             self._train(problem, around, interrupt)
         if interrupt.cancelled:
             raise KeyboardInterrupt
@@ -66,6 +69,17 @@ class _Run:
             with suppress(OSError):  # a full disk costs only the means to resume
                 self._folder.add_to_plan(self._job.invocation.to_plan() | asdict(identity))
         return problem
+
+    def _open_cache(self, problem: Problem) -> Cache | None:
+        """Waiting for another job's search does not count against the budget."""
+        wanted, sweep = self._settings.cache.enabled, self._job.sweep
+        if self._earlier or not (sweep if wanted == "auto" else wanted):
+            return None
+        cache = Cache(self._settings, problem.data_hash, sweep.id if sweep else uuid.uuid4().hex)
+        asked = time.monotonic()
+        cache.await_turn()
+        self._clock.started += time.monotonic() - asked
+        return cache
 
     def _surroundings(self) -> Surroundings:
         if self._earlier and self._earlier.key == "replay":

@@ -1,7 +1,6 @@
 """What Hydra calls for a run, and for each job of a sweep."""
 
 import time
-from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from omegaconf import DictConfig
 
 from autoens.cli.commands import run_command
 from autoens.cli.invocation import Invocation, key_of
-from autoens.cli.job import Job
+from autoens.cli.job import Job, Sweep
 from autoens.config.parse import parse, resolve
 from autoens.errors import AutoensError
 
@@ -19,15 +18,14 @@ def run_job(
     config: DictConfig,
     config_dir: Path | None,
     started: float | None = None,
-    swept_keys: Collection[str] = (),
+    sweep: Sweep | None = None,
 ) -> str | None:
     """Gives an error that the user can mend, rather than raising it: Hydra would add lines of its own."""
     started, hydra = started or time.monotonic(), HydraConfig.get()
     folder, overrides = Path(hydra.runtime.output_dir), list(hydra.overrides.task)
-    swept = [each for each in overrides if key_of(each) in swept_keys]
     try:
         tree = resolve(config)
-        run_command(Job(parse(tree), tree, swept, Invocation(overrides, config_dir), folder, started))
+        run_command(Job(parse(tree), tree, sweep, Invocation(overrides, config_dir), folder, started))
     except (AutoensError, OSError) as error:
         return str(error)
     finally:

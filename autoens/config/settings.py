@@ -38,6 +38,13 @@ class SearchSettings:
 
 
 @dataclass(frozen=True)
+class CacheSettings:
+    enabled: Literal[True, False, "auto"]
+    dir: Annotated[str, Field(min_length=1)]
+    size: ByteSize
+
+
+@dataclass(frozen=True)
 class TrackingSettings:
     enabled: bool
     uri: Annotated[str, Field(min_length=1)]
@@ -70,6 +77,7 @@ class Settings:
     decision: DecisionSettings
     explain: ExplainSettings
     executor: ExecutorSettings
+    cache: CacheSettings
     tracking: TrackingSettings
 
     def __post_init__(self) -> None:

@@ -1,6 +1,5 @@
 """Each ended trial on disk, so that a run that is killed loses only the fits in flight."""
 
-import json
 import shutil
 import threading
 from collections.abc import Collection
@@ -8,12 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from autoens.ensemble.crossfit import CrossFit
 from autoens.ensemble.member import Candidate
 from autoens.errors import ModelError
-from autoens.storing import Packed, Stored, pack, unpack
+from autoens.search.packing import read_packed, write_packed
+from autoens.storing import Stored
 
 
 @dataclass(frozen=True)
@@ -37,31 +35,21 @@ class Journal:
         """Replaces that trial's earlier entry. One that the disk has no room for is only fitted again."""
         if entry.result.status == "failed":  # its cause may be gone by then
             return
-        draft, name = self.folder / "draft", entry.candidate.name
-        with self._lock:
+        name = entry.candidate.name
+        with self._lock, suppress(OSError, ModelError):
             file = self._file_of.get(name, self.folder / f"{self._count:06}.npz")
-            try:
-                tree, arrays = pack(entry)
-                self.folder.mkdir(exist_ok=True)
-                with draft.open("wb") as handle:
-                    np.savez(handle, tree=np.frombuffer(json.dumps(tree).encode(), np.uint8), **arrays)  # type: ignore[arg-type]
-                self._file_of[name] = draft.replace(file)
-                self._count = max(self._count, int(file.stem) + 1)
-            except (OSError, ModelError):
-                with suppress(OSError):
-                    draft.unlink()
+            write_packed(file, entry)
+            self._file_of[name], self._count = file, max(self._count, int(file.stem) + 1)
 
     def read(self, trust: Collection[str]) -> tuple[list[Entry], list[str]]:
         """Also gives why any entry cannot be used: a power cut left it short, or it needs `trust`."""
         entries, faults = [], []
         for file in self._files():
             try:
-                with file.open("rb") as handle, np.load(handle) as stored:
-                    arrays = dict(stored)
-                entry = unpack(Packed(json.loads(arrays.pop("tree").tobytes()), arrays), trust)
+                entry = read_packed(file, trust)
                 self._file_of[entry.candidate.name] = file
                 entries.append(entry)
-            except Exception as error:  # damage can surface as any error
+            except Exception as error:
                 faults.append(str(error))
         return list({entry.candidate.name: entry for entry in entries}.values()), faults
 

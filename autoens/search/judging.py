@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from autoens.config.settings import Settings
 from autoens.ensemble.dataset import Dataset
 from autoens.events import TrialFinished
 from autoens.metrics import Metric
@@ -9,6 +10,11 @@ from autoens.search.journal import Entry
 from autoens.search.record import Finalist, Record
 
 BASELINE = "baseline"
+
+
+def prunes_by_blend(settings: Settings) -> bool:
+    """Whatever the combiner, so that all share one search; but a vote by name needs every learner."""
+    return not isinstance(getattr(settings.ensemble, "weights", None), dict)
 
 
 def judge(entry: Entry, record: Record, data: Dataset, metric: Metric) -> TrialFinished:

@@ -22,8 +22,9 @@ from autoens.errors import AutoensError
 from autoens.events import Listener, Note
 from autoens.metrics import Metric
 from autoens.search.allowance import FIRST_MODEL_SECONDS, SHORTEST_SECONDS, USUAL_WEIGHT, Allowance, Purse
+from autoens.search.cache import Cache
 from autoens.search.journal import Entry, Journal
-from autoens.search.judging import BASELINE, judge
+from autoens.search.judging import BASELINE, judge, prunes_by_blend
 from autoens.search.lineup import baseline_tuner, line_up, seed_of
 from autoens.search.memory import MemoryGuard
 from autoens.search.record import Record
@@ -53,6 +54,7 @@ class Context:
     listener: Listener
     journal: Journal | None = None
     resumed: Sequence[Entry] = ()
+    cache: Cache | None = None
 
 
 class Search:
@@ -120,7 +122,8 @@ class Search:
             if entry.result.first_loss is not None:
                 prune(entry.result.first_loss, np.empty(0))  # so that the pruner knows what it knew then
             return entry
-        result = self._fitter(candidate, limits, prune)
+        cache = None if self._timed else self._context.cache
+        result = (partial(cache.fit, self._fitter) if cache else self._fitter)(candidate, limits, prune)
         entry = Entry(tuner.name, candidate, proposal.is_start, result, time.monotonic() - self._started)
         if not self._timed:  # now, or a kill would cost its whole batch
             self._journal(entry, limits)
@@ -165,7 +168,7 @@ class Search:
         asked_for = proposal.is_start and not tuner.follows_portfolio
         if asked_for or not self._settings.search.prune or len(self._fitter.data.folds) == 1:
             return False
-        blends = self._settings.ensemble.kind == "blend" and len(predictions)
+        blends = prunes_by_blend(self._settings) and len(predictions)
         helps = self._standing.would_help(predictions) if blends else None
         return lags if helps is None else not helps
 

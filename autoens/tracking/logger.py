@@ -6,7 +6,7 @@ import re
 import sqlite3
 import sys
 from contextlib import closing
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -111,7 +111,6 @@ def _open_experiment(uri: str, name: str) -> Experiment:
         return mlflow.set_experiment(name)
     store = Path(uri.removeprefix("sqlite:///"))
     store.parent.mkdir(parents=True, exist_ok=True)
-    event.listen(Engine, "connect", _write_ahead)
     with FileLock(f"{store}.lock"):  # jobs that create one store at once crash in its migrations
         with closing(sqlite3.connect(store)) as probe:  # MLflow would retry a broken file for minutes
             _write_ahead(probe, None)
@@ -121,10 +120,12 @@ def _open_experiment(uri: str, name: str) -> Experiment:
         return mlflow.set_experiment(name)
 
 
-def _write_ahead(connection: sqlite3.Connection, _: object) -> None:
+@event.listens_for(Engine, "connect")
+def _write_ahead(connection: object, _: object) -> None:
     """By default SQLite waits for the disk several times for each trial, which is slower than the trial."""
-    connection.execute("PRAGMA journal_mode=WAL")
-    connection.execute("PRAGMA synchronous=NORMAL")
+    if isinstance(connection, sqlite3.Connection):
+        connection.execute("PRAGMA journal_mode=WAL")
+        connection.execute("PRAGMA synchronous=NORMAL")
 
 
 def _params(params: dict[str, Any]) -> list[Param]:
@@ -152,6 +153,7 @@ def _milliseconds(seconds: float) -> int:
     return round(seconds * 1000)
 
 
+@cache
 def _rehearse_saving() -> None:
     """MLflow's first save scans every installed package. Better now than once the budget is spent."""
     with TemporaryDirectory() as folder:
@@ -170,8 +172,9 @@ def _answer_messages() -> None:
         for kind, content in messages:
             answer(json.dumps(getattr(log, kind)(**content)))
             if kind == "finish":
-                return
-        log.fail()
+                break
+        else:
+            log.fail()
 
 
 def main() -> None:

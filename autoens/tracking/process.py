@@ -99,3 +99,24 @@ class LoggerProcess:
         with self._changed:
             self._ended = True
             self._changed.notify()
+
+
+class _SharedLogger:
+    """Passes from each job of a sweep to the next in its process, so that MLflow starts once."""
+
+    def __init__(self) -> None:
+        self._idle: list[LoggerProcess] = []
+
+    def take(self) -> LoggerProcess:
+        return self._idle.pop() if self._idle else LoggerProcess()
+
+    def hand_on(self, logger: LoggerProcess) -> None:
+        self._idle.append(logger)
+
+    def close(self) -> None:
+        """A launcher's own processes need not call this: a logger ends when its pipe closes."""
+        while self._idle:
+            self._idle.pop().close()
+
+
+SHARED_LOGGER = _SharedLogger()

@@ -10,7 +10,7 @@ from typing import Any
 
 from autoens.config.settings import TrackingSettings
 from autoens.events import Event, Note, SearchStarted, TrialFinished
-from autoens.tracking.process import LoggerProcess
+from autoens.tracking.process import SHARED_LOGGER, LoggerProcess
 from autoens.tracking.view import view_address
 
 _SQLITE = "sqlite:///"
@@ -28,12 +28,19 @@ class Logged:
 
 
 class Tracker:
-    def __init__(self, settings: TrackingSettings, config: dict[str, Any], name: str, folder: Path) -> None:
+    def __init__(
+        self,
+        settings: TrackingSettings,
+        config: dict[str, Any],
+        name: str,
+        folder: Path,
+        in_sweep: bool = False,
+    ) -> None:
         self._settings, self.config, self._name, self._folder = settings, config, name, folder
         self._uri = absolute_uri(settings.uri)
         self._notes: list[str] = []
-        self._logger = LoggerProcess()
-        self._started = False
+        self._logger = SHARED_LOGGER.take() if in_sweep else LoggerProcess()
+        self._in_sweep, self._started, self._finished = in_sweep, False, False
 
     def directions(self, logged: Logged) -> list[str]:
         """How to see the run."""
@@ -69,7 +76,9 @@ class Tracker:
             model=model and str(model),
             at=time.time(),
         )
-        return Logged(**self._logger.last_answer(self._settings.timeout))
+        logged = Logged(**self._logger.last_answer(self._settings.timeout))
+        self._finished = True
+        return logged
 
     def backlog_seconds(self) -> float:
         """About how long the logger would need to finish, were the run to end now."""
@@ -77,7 +86,10 @@ class Tracker:
         return opening + _FINISH_SECONDS + _MESSAGE_SECONDS * self._logger.unanswered
 
     def close(self) -> None:
-        self._logger.close()
+        if self._in_sweep and self._finished:
+            SHARED_LOGGER.hand_on(self._logger)
+        else:
+            self._logger.close()
 
     def _start(self, facts: dict[str, Any]) -> None:
         if not self._started:
