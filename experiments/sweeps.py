@@ -1,4 +1,4 @@
-"""What each further combiner of a sweep costs, over its first job: by the clock, with MLflow and the report."""
+"""What each further combiner of a sweep costs, over its first job, with MLflow and the report."""
 
 import argparse
 import json

@@ -11,6 +11,7 @@ from autoens.config.learners import LearnerSettings, Params
 from autoens.config.settings import Settings
 from autoens.data.frames import listing
 from autoens.ensemble.building import build
+from autoens.ensemble.member import has_pretrained
 from autoens.ensemble.methods.prefit import class_codes, refuse_seen_rows
 from autoens.errors import AutoensError, ConfigError, did_you_mean
 from autoens.events import Listener, Note
@@ -125,7 +126,7 @@ def _check_ensemble(settings: Settings, classify: bool) -> None:
     wanted = settings.ensemble
     if isinstance(wanted, StackSettings):
         for number, layer in enumerate(wanted.layers or ()):
-            if any("pretrained" in (each.kind, *each.params.values()) for each in layer.values()):
+            if any(has_pretrained(each.kind, each.params) for each in layer.values()):
                 raise ConfigError(f"ensemble.layers.{number}: a pretrained model belongs in learners.")
             built = (build(each.kind, each.params, classify, seed=0) for each in layer.values())
             if not settings.search.hold_rows and any(each.holds_rows for each in built):
