@@ -5,8 +5,8 @@
 A tie is a difference whose 95% paired bootstrap interval over test rows includes zero.
 """
 
+import argparse
 import json
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +25,7 @@ _CONTESTS = [
     ("autoens 15 s", "AutoGluon 60 s"),
     ("autoens 60 s", "AutoGluon 60 s"),
     ("autoens 60 s", "LightGBM or CatBoost"),
+    ("autoens 15 s", "flaml 15 s"),
     ("autoens 60 s", "autoens 15 s"),
 ]
 _RESAMPLES = 400
@@ -98,7 +99,7 @@ def main(data: str, store: str, picture: str | None = None) -> None:
         return pd.DataFrame(by_table).T
 
     errors = gather("error")
-    print(errors.filter([*_PEERS, "autoens 15 s", "autoens 60 s"]).to_string(float_format="{:.5g}".format))
+    print(errors.filter([*_PEERS, "flaml 15 s", "autoens 15 s", "autoens 60 s"]).to_string(float_format="{:.5g}".format))
     for ours, theirs in _CONTESTS:
         verdicts = pd.Series(
             {
@@ -123,4 +124,8 @@ def main(data: str, store: str, picture: str | None = None) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data")
+    parser.add_argument("store")
+    parser.add_argument("picture", nargs="?")
+    main(**vars(parser.parse_args()))
