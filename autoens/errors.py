@@ -20,6 +20,11 @@ class ModelError(AutoensError):
     """A stored model is missing, damaged or of a newer format."""
 
 
+def one_line(error: BaseException) -> str:
+    """Another library's error, with its kind, to quote in a message."""
+    return " ".join(f"{type(error).__name__}: {error}".split())
+
+
 def did_you_mean(name: object, valid: Iterable[object]) -> str:
     """A sentence, with a leading space, that offers the nearest valid name; empty if none is near."""
     spellings = {str(option).casefold(): option for option in valid}

@@ -1,6 +1,5 @@
 """Join the finalists into one ensemble."""
 
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -27,6 +26,7 @@ from autoens.events import Listener, Note
 from autoens.execution import Workers, count_workers
 from autoens.metrics import Loss
 from autoens.search import Finalist, Record
+from autoens.search.lineup import seed_of
 
 _SMALL_TABLE = 2000  # validated rows
 # Of work, for each row and finalist (and class, but for the blend).
@@ -144,7 +144,7 @@ class Combining:
         return layering(predictions, self.data, blend)
 
     def _candidate(self, name: str, recipe: Recipe) -> Candidate:
-        return Candidate(name, recipe.kind, recipe.params, zlib.crc32(name.encode(), self.settings.seed))
+        return Candidate(name, recipe.kind, recipe.params, seed_of(name, self.settings))
 
 
 def _compare(problem: Problem, combined: Combined, settings: Settings) -> str:

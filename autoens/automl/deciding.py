@@ -66,7 +66,11 @@ def finish_model(
     counts_votes = getattr(settings.ensemble, "voting", None) in ("majority", "hard")
     if settings.decision.calibrate and not counts_votes:  # or the majority might lose
         calibration, predictions = _calibrate(predictions, data, listener)
-        if not settings.collapse and any(len(member.estimators) > 1 for member in members):
+        if (
+            not settings.collapse
+            and len(data.folds) > 1
+            and any(len(member.estimators) > 1 for member in members)
+        ):
             calibration = calibration.for_mean_of_folds(predictions, data.validated_truth)
         model = replace(model, calibration=None if calibration == Calibration() else calibration)
     return replace(model, rule=_choose_rule(problem, predictions, settings, listener)), predictions

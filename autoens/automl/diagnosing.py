@@ -1,7 +1,6 @@
 """Fit every member, and their ensemble, on resamples of the rows."""
 
 import math
-import zlib
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -19,6 +18,7 @@ from autoens.ensemble.member import Candidate
 from autoens.errors import AutoensError, DataError
 from autoens.events import Listener, Note
 from autoens.execution import Workers, count_workers, open_threads
+from autoens.search.lineup import seed_of
 from autoens.search.space import starting_points
 
 _RESAMPLES = 10  # unless budget.trials says otherwise
@@ -96,7 +96,7 @@ class _Study:
         self, subjects: Sequence[_Subject], halves: Sequence[Dataset], number: int
     ) -> dict[str, list[CrossFit]]:
         def fit_half(subject: _Subject, side: int) -> CrossFit:
-            seed = zlib.crc32(f"{subject.name} {number} {side}".encode(), self.settings.seed)
+            seed = seed_of(f"{subject.name} {number} {side}", self.settings)
             fitter = CrossFitter(halves[side], self.problem.metric.loss, self.workers)
             return fitter(Candidate(subject.name, subject.kind, subject.params, seed), self.limits)
 

@@ -23,6 +23,7 @@ class Outcome:
     notes: tuple[str, ...] = ()  # what the run told the user
     plan: Plan | None = None
     rivals: Mapping[str, np.ndarray] = field(default_factory=dict)
+    row_numbers: np.ndarray | None = None  # in a larger table, of which the problem's is a sample
 
     def leaderboard(self) -> pd.DataFrame:
         """Every trial, best first, with its weight. A stack and the plain blend head the list."""
@@ -58,7 +59,7 @@ class Outcome:
         problem, data = self.problem, self.problem.data
         positions = problem.rows.positions[data.validated]
         known = {
-            "row": positions,
+            "row": positions if self.row_numbers is None else self.row_numbers[positions],
             "fold": data.validated_fold,
             "target": problem.target.decode(data.validated_truth.y),
         }

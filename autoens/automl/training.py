@@ -22,6 +22,7 @@ from autoens.ensemble.combine import Combined
 from autoens.ensemble.crossfit import CrossFitter
 from autoens.events import Event, Listener, Note, SearchStarted
 from autoens.execution import EXECUTORS, Workers, count_workers
+from autoens.metrics import Metric
 from autoens.model import Model
 from autoens.search import Cache, Context, Entry, Journal, Plan, Record, Search, Step
 
@@ -43,6 +44,7 @@ class Surroundings:
     cache: Cache | None = None
     plan: Plan | None = None  # to replay, in place of a search
     open_model: Callable[[str], Any] | None = None  # a pretrained member, by its address
+    search: Callable[[Settings, CrossFitter, Metric, Context], Record] = lambda *given: Search(*given).run()
 
 
 def train(
@@ -72,7 +74,7 @@ def train(
 
         def search(listener: Listener) -> Record:
             context = Context(deadline, reserve, listener, around.journal, around.resumed, around.cache)
-            return Search(settings, fitter, problem.metric, context).run()
+            return around.search(settings, fitter, problem.metric, context)
 
         if plan:
             record = plan.replay(settings, fitter, problem.metric, tell)

@@ -22,6 +22,7 @@ from mlflow.utils.validation import MAX_ENTITY_KEY_LENGTH, MAX_EXPERIMENT_TAG_VA
 from sqlalchemy import Engine, event
 
 from autoens import __version__
+from autoens.errors import one_line
 from autoens.tracking.process import ANSWER
 from autoens.tracking.view import EXPERIMENT_TAGS
 
@@ -181,4 +182,4 @@ def main() -> None:
     try:
         _answer_messages()
     except Exception as error:  # the tracker shows the last line, so the cause must fit on one
-        sys.exit(" ".join(f"{type(error).__name__}: {error}".split()))
+        sys.exit(one_line(error))
