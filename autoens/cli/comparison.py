@@ -12,11 +12,12 @@ from typing import Any
 
 import pandas as pd
 
-from autoens.cli.display import number, printable
+from autoens.cli.display import printable
 from autoens.cli.run_folder import METRICS
 from autoens.data import write_table
 from autoens.errors import DataError
 from autoens.metrics.interval import Estimate, Replicates
+from autoens.report.wording import number, score
 
 COMPARISON = "comparison.csv"
 
@@ -74,7 +75,7 @@ def _tabulate(jobs: Sequence[FinishedJob]) -> pd.DataFrame:
         rows.append(
             {
                 "job": job.number,
-                "settings": " ".join(each for each in job.overrides if each not in shared),
+                "settings": " ".join(each.lstrip("+") for each in job.overrides if each not in shared),
                 "metric": metrics["metric"],
                 "estimate": metrics["estimate"],
                 **dict(zip(("low", "high"), metrics["interval"], strict=True)),
@@ -95,7 +96,7 @@ def _lines(table: pd.DataFrame) -> list[str]:
         "metric": table.metric,
         "estimate (95% interval)": map(_with_interval, table.estimate, table.low, table.high),
         "gain (95% interval)": map(_gain, table.itertuples()),
-        "test": ("" if math.isnan(score) else number(score) for score in table.test),
+        "test": ("" if math.isnan(each) else score(each) for each in table.test),
         "seconds": map("{:.1f}".format, table.seconds),
     }
     columns = [[title, *cells] for title, cells in shown.items()]

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 import autoens
-from autoens.config.loader import CONF
+from autoens.config.files import CONF
 from autoens.config.settings import Settings
 from autoens.data.frames import counted
 from autoens.deadline import Deadline

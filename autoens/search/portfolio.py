@@ -1,14 +1,11 @@
 """What a run tries first: an order of candidates learned on other tables, chosen by what this one is like."""
 
 from dataclasses import dataclass
-from functools import cache
-from typing import Any
 
 import numpy as np
-import yaml
 
+from autoens.config.files import CONF, read_built_in
 from autoens.config.learners import Params
-from autoens.config.loader import CONF
 from autoens.features import Examples
 
 PORTFOLIO_FILE = CONF / "portfolio.yaml"
@@ -38,7 +35,7 @@ def traits(examples: Examples) -> set[str]:
 
 
 def openings(examples: Examples) -> list[Opening]:
-    portfolio, has = _read(), traits(examples)
+    portfolio, has = read_built_in(PORTFOLIO_FILE), traits(examples)
     order = next(each["order"] for each in portfolio["orders"] if has.issuperset(each["needs"]))
     entries = [dict(portfolio["candidates"][name]) for name in order]
     suited = [entry for entry in entries if has.issuperset(entry.pop("needs", ()))]
@@ -48,9 +45,4 @@ def openings(examples: Examples) -> list[Opening]:
 
 
 def portfolio_kinds() -> set[str]:
-    return {entry["kind"] for entry in _read()["candidates"].values()}
-
-
-@cache
-def _read() -> dict[str, Any]:
-    return yaml.safe_load(PORTFOLIO_FILE.read_text(encoding="utf-8"))
+    return {entry["kind"] for entry in read_built_in(PORTFOLIO_FILE)["candidates"].values()}

@@ -1,3 +1,4 @@
-enabled: auto       # true, false, or auto: in a sweep
-dir: outputs/cache  # may hold training rows, as a model may; delete it at any time
-size: 2GB           # beyond which the fits that were used longest ago are deleted
+# Fits that the jobs of a sweep share.
+enabled: auto       # whether fits are kept and reused: true, false, or auto for in a sweep
+dir: outputs/cache  # where they are kept; it can be deleted at any time
+size: 2GB           # of that folder, past which the fits that were used longest ago are deleted
