@@ -90,10 +90,10 @@ def test_a_trial_that_one_job_pruned_is_finished_for_another(X):
 
 
 def test_a_users_own_estimator_is_reused_only_within_its_sweep(X, capsys):
-    mine = "learners={mine:{kind:sklearn,estimator:sklearn.tree.DecisionTreeClassifier}}"
-    own = [mine, "budget.seconds=null", "budget.trials=1"]
+    mine = "learners.mine={kind:sklearn,estimator:sklearn.tree.DecisionTreeClassifier}"
+    own = ["learners=booster", mine, "budget.seconds=null", "budget.trials=2"]
     sweep("A", *own, "ensemble=blend,vote")
-    assert capsys.readouterr().out.count("Reused 1 of 1") == 1
+    assert capsys.readouterr().out.count("Reused 2 of 2") == 1
     sweep("B", *own)
     assert "Reused" not in capsys.readouterr().out
 
