@@ -12,14 +12,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from autoens.automl.clock import Clock
 from autoens.automl.problem import problem_from_arrays
-from autoens.automl.training import Surroundings, train
+from autoens.automl.training import train
 from autoens.config.parse import compose
 from autoens.config.settings import Settings
 from autoens.errors import ConfigError
 from autoens.events import Event, Note
 from autoens.model import Model
 from autoens.search import check_learners
-from autoens.tracking.fetching import opener
 
 _COMMAND_LINE_ONLY = {"command": "fit", "model": None, "output": None, "resume": None, "replay": None}
 
@@ -85,7 +84,7 @@ class _AutoEnsemble(BaseEstimator):
         clock.load_kernels(listener)
         deadline = clock.deadline(settings.budget.seconds)
         try:
-            outcome = train(problem, settings, deadline, listener, Surroundings(open_model=opener(settings)))
+            outcome = train(problem, settings, deadline, listener)
         finally:
             deadline.cancel()  # an interrupt reaches only this thread
         self.model_, self.scores_, self.leaderboard_ = outcome.model, outcome.scores, outcome.leaderboard()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 from autoens.automl.problem import Problem
@@ -16,22 +16,18 @@ from autoens.ensemble.methods.prefit import class_codes, refuse_seen_rows
 from autoens.errors import AutoensError, ConfigError, did_you_mean
 from autoens.events import Listener, Note
 from autoens.learners.pretrained import Adopted, Loaded
-from autoens.model import Model, load
+from autoens.model import Model
 from autoens.search.space import check_learners
+from autoens.tracking.fetching import opener
 
 _SPECIALISTS = "specialists"
 _TRIED_ROWS = 5
 
 
-def prepare_learners(
-    problem: Problem, settings: Settings, listener: Listener, open_model: Callable[[str], Any] | None = None
-) -> Settings:
-    """`open_model` loads a pretrained member from its address; by default that is a folder.
-
-    One that is loaded already, as in a refit, is matched to these rows and classes afresh.
-    """
+def prepare_learners(problem: Problem, settings: Settings, listener: Listener) -> Settings:
+    """Loads pretrained members. One that is loaded already, as in a refit, is matched to these rows anew."""
     check_learners(settings, problem.data.truth.classify)
-    opened = cache(open_model or partial(load, trust=settings.trust))
+    opened = cache(opener(settings))
 
     def adopt(key: str, address: Any) -> Loaded:
         try:

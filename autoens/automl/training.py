@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -43,7 +42,6 @@ class Surroundings:
     resumed: Sequence[Entry] = ()
     cache: Cache | None = None
     plan: Plan | None = None  # to replay, in place of a search
-    open_model: Callable[[str], Any] | None = None  # a pretrained member, by its address
     search: Callable[[Settings, CrossFitter, Metric, Context], Record] = lambda *given: Search(*given).run()
 
 
@@ -61,7 +59,7 @@ def train(
         notes.extend([event.text] if isinstance(event, Note) else [])
         listener(event)
 
-    settings = prepare_learners(problem, settings, tell, around.open_model)
+    settings = prepare_learners(problem, settings, tell)
     open_workers = partial(EXECUTORS[settings.executor.kind], count_workers(settings.n_jobs))
     shape = len(problem.data.truth), len(problem.schema.features)
     tell(SearchStarted(problem.target.task, problem.metric.name, *shape, problem.data_hash))

@@ -21,7 +21,6 @@ from autoens.errors import ConfigError
 from autoens.events import Event
 from autoens.search import check_learners
 from autoens.tracking import Tracker, TrackingError
-from autoens.tracking.fetching import opener
 
 _TABLES = {
     "bias_variance.csv": Diagnosis.bias_and_variance,
@@ -52,7 +51,7 @@ def diagnose(job: Job, tracker: Tracker | None) -> None:
         if taken := next((file for file in files if file.exists()), None):
             raise ConfigError(f"{taken} already exists. Choose another hydra.run.dir.")
         problem = problem_from_files(settings, listener)
-        settings = prepare_learners(problem, settings, listener, opener(settings))
+        settings = prepare_learners(problem, settings, listener)
         clock.load_kernels(listener)
         reserve = _PLOTTING_SECONDS + (tracker.backlog_seconds() if tracker else 0)
         seconds = max(clock.deadline(settings.budget.seconds).remaining() - reserve, _SHORTEST_SECONDS)

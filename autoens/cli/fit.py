@@ -22,7 +22,6 @@ from autoens.errors import ConfigError
 from autoens.events import Event, Note
 from autoens.search import Cache, Entry, Journal, check_learners
 from autoens.tracking import Tracker
-from autoens.tracking.fetching import opener
 
 _SHORTEST_RESUMED_SECONDS = 6.0
 
@@ -51,7 +50,7 @@ class _Run:
         self._clock.load_kernels(self._tell)
         cache = self._open_cache(problem)
         with closing(cache) if cache else nullcontext(), cancelled_by_signals(interrupt := Deadline()):
-            around = replace(self._surroundings(), open_model=opener(self._settings), cache=cache)
+            around = replace(self._surroundings(), cache=cache)
             self._train(problem, around, interrupt)
         if interrupt.cancelled:
             raise KeyboardInterrupt
