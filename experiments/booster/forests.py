@@ -6,9 +6,9 @@ import numpy as np
 from sklearn import ensemble
 
 from autoens import booster
+from experiments.booster.command import run
 from experiments.booster.libraries import best_time
-from experiments.booster.report import show_row, summarise
-from experiments.booster.tables import Table, argument_parser, tables
+from experiments.booster.tables import Table
 
 
 def error(table: Table, model) -> float:
@@ -28,18 +28,13 @@ def compare(table: Table, kind: str, n_trees: int, threads: int) -> dict:
     seconds = best_time(partial(ours.fit, table.X, table.y, categorical_feature=table.categorical))[0]
     speed = best_time(partial(theirs.fit, table.X, table.y))[0] / seconds
     error_ratio = error(table, ours) / error(table, theirs)
-    return {"table": table.name, "kind": kind, "seconds": seconds, "speed": speed, "error": error_ratio}
+    return {"seconds": seconds, "speed": speed, "error": error_ratio}
 
 
 if __name__ == "__main__":
-    parser = argument_parser(__doc__)
-    parser.add_argument("--trees", type=int, default=50)
-    parser.add_argument("--threads", type=int, default=1)
-    arguments = parser.parse_args()
-    booster.compile_kernels()
-    rows = [
-        show_row(compare(table, kind, arguments.trees, arguments.threads))
-        for table in tables(arguments, max_cells=2e6)
-        for kind in ("RandomForest", "ExtraTrees")
-    ]
-    summarise(rows, ["kind"], ["speed", "error"])
+    run(
+        __doc__,
+        compare,
+        {"kinds": ["RandomForest", "ExtraTrees"], "trees": [50], "threads": [1]},
+        max_cells=2e6,
+    )

@@ -2,10 +2,9 @@
 
 from functools import partial
 
-from autoens.booster import compile_kernels
+from experiments.booster.command import run
 from experiments.booster.libraries import SETTINGS, best_time, fit_autoens, fit_lightgbm, fit_xgboost
-from experiments.booster.report import show_row, summarise
-from experiments.booster.tables import Table, argument_parser, tables
+from experiments.booster.tables import Table
 
 _SECONDS = 0.05
 _EXPLAINED_ROWS = 200
@@ -22,9 +21,8 @@ def compare(table: Table, style: str, threads: int) -> dict:
         return best_time(partial(fitted.predict, X), _SECONDS)[0]
 
     def single_rows(fitted):  # different rows, or the processor would learn their branches
-        return best_time(lambda: [fitted.predict(X[row : row + 1]) for row in range(_SINGLE_ROWS)], _SECONDS)[
-            0
-        ]
+        rows = [X[row : row + 1] for row in range(_SINGLE_ROWS)]
+        return best_time(lambda: list(map(fitted.predict, rows)), _SECONDS)[0]
 
     def shap(fitted):
         fitted.predict(X[:1], pred_contrib=True)  # its kernel loads on first use
@@ -32,9 +30,6 @@ def compare(table: Table, style: str, threads: int) -> dict:
 
     seconds = batch(ours)
     return {
-        "table": table.name,
-        "style": style,
-        "threads": threads,
         "batch_lightgbm": batch(lightgbm) / seconds,
         "batch_xgboost": batch(xgboost) / seconds,
         "one_row_lightgbm": single_rows(lightgbm) / single_rows(ours),
@@ -43,16 +38,4 @@ def compare(table: Table, style: str, threads: int) -> dict:
 
 
 if __name__ == "__main__":
-    parser = argument_parser(__doc__, SETTINGS)
-    parser.add_argument("--threads", nargs="*", type=int, default=[1, 2])
-    arguments = parser.parse_args()
-    compile_kernels()
-    rows = [
-        show_row(compare(table, style, threads))
-        for table in tables(arguments, max_cells=6e6)
-        for style in arguments.styles
-        for threads in arguments.threads
-    ]
-    summarise(
-        rows, ["style", "threads"], ["batch_lightgbm", "batch_xgboost", "one_row_lightgbm", "shap_lightgbm"]
-    )
+    run(__doc__, compare, {"styles": list(SETTINGS), "threads": [1, 2]}, max_cells=6e6)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from experiments.booster.command import run
 from experiments.booster.libraries import SETTINGS, fit_autoens, fit_lightgbm
-from experiments.booster.report import show_row, summarise
-from experiments.booster.tables import Table, argument_parser, tables
+from experiments.booster.tables import Table
 
 
 def compare(table: Table, style: str) -> dict:
@@ -14,14 +14,8 @@ def compare(table: Table, style: str) -> dict:
         losses += [
             dealt.loss(fit(dealt, settings, 1).predict(dealt.X_test)) for fit in (fit_autoens, fit_lightgbm)
         ]
-    return {"table": table.name, "style": style, "loss": losses[0] / losses[1]}
+    return {"loss": losses[0] / losses[1]}
 
 
 if __name__ == "__main__":
-    arguments = argument_parser(__doc__, SETTINGS).parse_args()
-    rows = [
-        show_row(compare(table, style))
-        for table in tables(arguments, max_cells=1e5)
-        for style in arguments.styles
-    ]
-    summarise(rows, ["style"], ["loss"])
+    run(__doc__, compare, {"styles": list(SETTINGS)}, max_cells=1e5)

@@ -5,12 +5,8 @@ from scipy.stats import gmean
 
 
 def show_row(row: dict) -> dict:
-    print(
-        "  ".join(
-            f"{name}={value:.4g}" if isinstance(value, float) else str(value) for name, value in row.items()
-        ),
-        flush=True,
-    )
+    cells = (f"{name}={value:.4g}" if isinstance(value, float) else str(value) for name, value in row.items())
+    print(*cells, sep="  ", flush=True)
     return row
 
 

@@ -8,16 +8,17 @@ from functools import partial
 
 from lightgbm.basic import LightGBMError
 
-from autoens.booster import compile_kernels
+from experiments.booster.command import run
 from experiments.booster.libraries import LIBRARIES, LIGHTGBM_MODES, SETTINGS, best_time
-from experiments.booster.report import show_row, summarise
-from experiments.booster.tables import SYNTHETIC, Table, argument_parser, tables
+from experiments.booster.tables import SYNTHETIC, Table
 
 _TOLERANCE = 1.02
 _MAX_TUNED_CELLS = 2e6  # in a synthetic table, times its classes: past this the peers take minutes each
 
 
-def compare(table: Table, style: str, threads: int) -> dict:
+def compare(table: Table, style: str, threads: int) -> dict | None:
+    if style == "tuned" and table.name in SYNTHETIC and table.X.size * table.n_classes >= _MAX_TUNED_CELLS:
+        return None
     seconds, losses = {}, {}
     for name, fit in LIBRARIES.items():
         with suppress(LightGBMError):  # its quantised mode can fail one of its own checks
@@ -26,9 +27,6 @@ def compare(table: Table, style: str, threads: int) -> dict:
     ours, plain_loss = seconds.pop("autoens"), losses["lightgbm_columns"]
     accurate = {name: time for name, time in seconds.items() if losses[name] <= _TOLERANCE * plain_loss}
     return {
-        "table": table.name,
-        "style": style,
-        "threads": threads,
         "seconds": ours,
         "lightgbm": min(time for name, time in accurate.items() if name in LIGHTGBM_MODES) / ours,
         "xgboost": seconds["xgboost"] / ours,
@@ -40,18 +38,4 @@ def compare(table: Table, style: str, threads: int) -> dict:
 
 
 if __name__ == "__main__":
-    parser = argument_parser(__doc__, SETTINGS)
-    parser.add_argument("--threads", nargs="*", type=int, default=[1, 2])
-    arguments = parser.parse_args()
-    compile_kernels()
-    rows = [
-        show_row(compare(table, style, threads))
-        for table in tables(arguments)
-        for style in arguments.styles
-        if style == "default"
-        or table.name not in SYNTHETIC
-        or table.X.size * table.n_classes < _MAX_TUNED_CELLS
-        for threads in arguments.threads
-    ]
-    ratios = ["lightgbm", "xgboost", "catboost", "fastest_accurate", "fastest", "loss"]
-    summarise(rows, ["style", "threads"], ratios)
+    run(__doc__, compare, {"styles": list(SETTINGS), "threads": [1, 2]})

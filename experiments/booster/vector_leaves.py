@@ -4,16 +4,17 @@ from functools import partial
 
 import numpy as np
 
-from autoens.booster import compile_kernels
+from experiments.booster.command import run
 from experiments.booster.libraries import best_time, fit_autoens
-from experiments.booster.report import show_row, summarise
-from experiments.booster.tables import Table, argument_parser, tables
+from experiments.booster.tables import Table
 
 _STRATEGIES = {"one_output_per_tree": 100, "multi_output_tree": 300}  # rounds enough to pass the best
 
 
-def compare(table: Table) -> dict:
+def compare(table: Table) -> dict | None:
     """The goal is the worse of the two best losses. Ratios are vector leaves over one tree per class."""
+    if table.n_classes <= 2:
+        return None
     curves = {}
     for strategy, rounds in _STRATEGIES.items():
         model = fit_autoens(table, {"multi_strategy": strategy, "n_estimators": rounds}, 1).model
@@ -23,11 +24,8 @@ def compare(table: Table) -> dict:
         settings = {"multi_strategy": strategy, "n_estimators": int(np.argmax(curve <= goal)) + 1}
         seconds.append(best_time(partial(fit_autoens, table, settings, 1))[0])
     per_class, vector = (curve.min() for curve in curves.values())
-    return {"table": table.name, "time": seconds[1] / seconds[0], "best_loss": vector / per_class}
+    return {"time": seconds[1] / seconds[0], "best_loss": vector / per_class}
 
 
 if __name__ == "__main__":
-    arguments = argument_parser(__doc__).parse_args()
-    compile_kernels()
-    rows = [show_row(compare(table)) for table in tables(arguments, max_cells=2e6) if table.n_classes > 2]
-    summarise(rows, [], ["time", "best_loss"])
+    run(__doc__, compare, {}, max_cells=2e6)
