@@ -33,7 +33,7 @@ def plan_steps(players: int, backgrounds: int, passes: int) -> Steps:
 
 def _every_step(players: int, backgrounds: int) -> Steps:
     game, coalition, player = np.indices((backgrounds, 2**players, players)).reshape(3, -1)
-    outside = coalition >> player & 1 == 0
+    outside = (coalition >> player) & 1 == 0
     by_size = np.array([1 / (players * math.comb(players - 1, size)) for size in range(players)])
     weight = by_size[np.bitwise_count(coalition[outside])] / backgrounds
     return Steps(game[outside], coalition[outside], player[outside], weight)

@@ -41,14 +41,14 @@ def tabulate_reasons(model: Model, frame: pd.DataFrame, shares: Shares, reasons:
     columns["base"] = shares.base
     names = np.array([column.name for column in model.schema.features], object)
     cells = frame.iloc[:, model.schema.positions(frame)].astype("str").to_numpy(object)
-    left, rows = np.nan_to_num(shares.contributions), np.arange(len(frame))
+    unlisted, rows = np.nan_to_num(shares.contributions), np.arange(len(frame))
     for rank in range(1, min(reasons, len(names)) + 1):
-        at = np.abs(left).argmax(axis=1)
-        share, left[rows, at] = left[rows, at], 0
+        at = np.abs(unlisted).argmax(axis=1)
+        share, unlisted[rows, at] = unlisted[rows, at], 0
         for part, texts in (("reason", names[at]), ("value", cells[rows, at])):
             columns[f"{part}_{rank}"] = pd.array(np.where(share != 0, texts, None), "str")
         columns[f"contribution_{rank}"] = share
-    columns["rest"] = left.sum(axis=1) + shares.pooled
+    columns["rest"] = unlisted.sum(axis=1) + shares.pooled
     scored = model.tabulate(frame, shares.predictions).iloc[:, : len(model.ids) + 1]
     scored = scored.rename(columns=lambda name: f"id_{name}" if name in columns else name)
     return pd.concat([scored, pd.DataFrame(columns)], axis=1)

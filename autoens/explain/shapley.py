@@ -38,13 +38,14 @@ class Shapley:
         if model.background is None:
             raise ModelError("The model holds no background to explain it against. Train it again.")
         self._model, self._width = model, len(model.schema.features)
-        self._players, count = min(self._width, _MOST_PLAYERS), len(model.background.values)
-        self._steps = plan_steps(self._players, count, passes)
+        self._players, backgrounds = min(self._width, _MOST_PLAYERS), len(model.background.values)
+        self._steps = plan_steps(self._players, backgrounds, passes)
         games = np.arange(self._steps.game.max() + 1)
         folds = range(max(len(member.estimators) for member in model.members))[: len(games)]
         self._judges = [model] if is_exact(self._players, passes) else [one_fold(model, at) for at in folds]
-        self._judge_of_game = (games + games // count) % len(self._judges)
-        self._background = model.background.table(model.schema)[games % count]
+        # Each further turn through the background shifts the folds by one, so that its rows meet other folds.
+        self._judge_of_game = (games + games // backgrounds) % len(self._judges)
+        self._background = model.background.table(model.schema)[games % backgrounds]
         self._extremes = model.background.extremes().table(model.schema)
 
     def __call__(self, table: Table, mapper: Callable[..., Iterable[Shares]] = map) -> Shares:
@@ -62,8 +63,8 @@ class Shapley:
         outputs = np.full(len(rows), target.positive or 0)
         if target.task == "multiclass":
             outputs = self._model.decide(predictions)
-        explained, players, steps = _pick(predictions, outputs), self._cast(rows, outputs), self._steps
-        count = len(steps.player)
+        explained, players = _pick(predictions, outputs), self._assign_players(rows, outputs)
+        steps, count = self._steps, len(self._steps.player)
         before, after, empty = np.hsplit(self._play(rows, players, outputs), [count, 2 * count])
         shares = np.array([np.bincount(steps.player, gains) for gains in (after - before) * steps.weight])
         base = empty.mean(axis=1)
@@ -93,15 +94,16 @@ class Shapley:
         A player whose values the background row shares changes nothing by joining, so costs nothing.
         """
         steps, background = self._steps, self._background.matrix.values
-        count = len(background)
+        games = len(background)
         same = (row == background) | (np.isnan(row) & np.isnan(background))
         differing = np.bitwise_or.reduce(np.where(same, 0, 1 << players), axis=1)
-        game = np.r_[steps.game, steps.game, np.arange(count)]
-        present = np.r_[steps.coalition, steps.coalition | 1 << steps.player, np.zeros(count, np.int64)]
-        keys, places = np.unique((differing[game] & ~present) * count + game, return_inverse=True)
-        return (keys[:, None] // count >> players & 1).astype(bool), keys % count, places
+        game = np.r_[steps.game, steps.game, np.arange(games)]
+        present = np.r_[steps.coalition, steps.coalition | (1 << steps.player), np.zeros(games, np.int64)]
+        keys, places = np.unique((differing[game] & ~present) * games + game, return_inverse=True)
+        absent, game = np.divmod(keys, games)
+        return ((absent[:, None] >> players) & 1).astype(bool), game, places
 
-    def _cast(self, rows: Table, outputs: np.ndarray) -> np.ndarray:
+    def _assign_players(self, rows: Table, outputs: np.ndarray) -> np.ndarray:
         """The player of each cell: its column, or in a wide table that column's rank for this row."""
         if self._width == self._players:
             return np.tile(np.arange(self._width), (len(rows), 1))
@@ -120,6 +122,7 @@ class Shapley:
 
 
 def _pick(predictions: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+    """Each row's amount, or its probability of the class in `outputs`."""
     return predictions.reshape(len(outputs), -1)[np.arange(len(outputs)), outputs].astype(np.float64)
 
 
