@@ -66,11 +66,8 @@ def _fill(codes: np.ndarray, bundles: Bundles, staged: np.ndarray) -> None:
         for number in range(by_row.shape[1]):
             joint = splat(np.uint8(0), ROW_PADDING)
             for column in bundles.members[first_member[number] : first_member[number + 1]]:
-                joint = (
-                    joint * bundles.radix[column]
-                    + load(codes, (column, block), ROW_PADDING)
-                    - bundles.lowest[column]
-                )
+                digits = load(codes, (column, block), ROW_PADDING) - bundles.lowest[column]
+                joint = joint * bundles.radix[column] + digits
             store(staged, 0, joint)
             for row in range(ROW_PADDING):
                 by_row[block + row, number] = staged[row]

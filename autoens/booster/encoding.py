@@ -6,7 +6,8 @@ import numpy as np
 
 from autoens.booster.native.arithmetic import count_bits
 from autoens.booster.native.jit import inlined, kernel, routine
-from autoens.booster.native.lanes import load, reinterpret, to_bits
+from autoens.booster.native.lanes import LANES, convert, load, reinterpret, splat, store, to_bits, where
+from autoens.booster.native.memory import load_spaced
 
 BLANK, OTHER_LEVEL, FIRST_LEVEL = 0, 1, 2
 N_CODES = 256
@@ -65,17 +66,21 @@ def encode_block(
     codes: np.ndarray,
     first: int,
 ) -> None:
-    """A value's place among 256 edges takes two vector comparisons: with every 16th edge, then with 16."""
+    """A value's place among 256 edges takes two vector comparisons: with every 16th edge, then with 16.
+
+    With only a few edges it is quicker the other way about: each edge is compared with lanes of rows.
+    """
     row_step, feature_step, value_size = steps
     for column in range(codebook.columns.shape[0]):
         facts, column_codes = codebook.columns[column], codes[column][first:]
         signposts, edges = load(codebook.edges, (column, 0), _FAN_OUT), codebook.edges[column][_FAN_OUT:]
-        offset, is_category, is_short = (
-            facts[_FEATURE] * feature_step,
-            facts[_IS_CATEGORY],
-            facts[_N_CODES] <= _FAN_OUT,
-        )
-        for row in range(n_rows):
+        offset, is_category = facts[_FEATURE] * feature_step, facts[_IS_CATEGORY]
+        is_short = facts[_N_CODES] <= _FAN_OUT
+        in_lanes = n_rows - n_rows % LANES if is_short and not is_category else 0
+        for row in range(0, in_lanes, LANES):
+            values = _read_lanes(cells, offset + row * row_step, row_step, value_size)
+            store(column_codes, row, _count_edges(values, edges[: facts[_N_CODES] - 2]))
+        for row in range(in_lanes, n_rows):
             value = _read(cells, offset + row * row_step, value_size)
             below = 0 if is_short else _FAN_OUT * count_bits(to_bits(signposts < value))
             below += count_bits(to_bits(load(edges, below, _FAN_OUT) < value))
@@ -83,6 +88,21 @@ def encode_block(
             if is_category:
                 code = below + FIRST_LEVEL if (edges[below] == value) & (value < np.inf) else OTHER_LEVEL
             column_codes[row] = BLANK if np.isnan(value) else code
+
+
+@inlined
+def _count_edges(values: Any, edges: np.ndarray) -> Any:
+    code = splat(1.0, LANES)
+    for edge in edges:
+        code = where(values > edge, code + 1, code)
+    return convert(convert(where(values == values, code, BLANK), np.int32), np.uint8)
+
+
+@inlined
+def _read_lanes(cells: np.ndarray, offset: int, step: int, size: int) -> Any:
+    if size == 4:
+        return convert(load_spaced(cells, offset, step, np.float32), np.float64)
+    return load_spaced(cells, offset, step, np.float64)
 
 
 @inlined

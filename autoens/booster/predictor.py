@@ -8,25 +8,28 @@ import numpy as np
 
 from autoens.booster.binning import Binner, Bins
 from autoens.booster.encoding import ROW_PADDING, Codebook, as_bytes, encode_block
+from autoens.booster.narrowing import narrowed
 from autoens.booster.native.jit import inlined, kernel, routine
 from autoens.booster.native.lanes import REGISTER_BYTES, convert, load, splat, store, where
 from autoens.booster.native.memory import by_reference, flat, read_only
 from autoens.booster.rules import goes_right, has_code
 from autoens.booster.threads import in_parallel, spans
-from autoens.booster.trees import COLUMN, LEFT, RULE, Linked, Trees
+from autoens.booster.trees import COLUMN, LEFT, RULE, Linked, Trees, splits_of
 
 _BLOCK = 8 * ROW_PADDING  # rows whose codes stay in cache while every tree is applied
 _SWEEP = 4 * REGISTER_BYTES  # rows whose leaf numbers stay in registers
 _FEW_ROWS = 12  # below this, most of a sweep's lanes would be idle
 _TREE_ROWS_PER_THREAD = 400_000
-_SCRATCH = 3, _BLOCK
+_NARROWED_SPLITS, _NARROWED_ROWS = 16, 2000  # narrowing pays with fewer splits a column and more rows
+_OUTPUT_LANES = 4  # of a vector leaf, added at once
+_SWEPT_LEAVES = 256  # a sweep keeps a row's leaf in a byte
+_SCRATCH = 3, _BLOCK  # the leaves reached, and two lists for `_descend`
 
 
 def add_trees(trees: Trees, bins: Bins, scores: np.ndarray, chosen: range, n_threads: int) -> None:
     """Add the values of the `chosen` trees to `scores[row, output]`."""
-    for_rows = partial(
-        _add_to_binned, read_only(bins.codes), trees.linked, (chosen.start, chosen.stop), scores
-    )
+    codes, bounds = read_only(bins.codes), (chosen.start, chosen.stop)
+    for_rows = partial(_add_to_binned, codes, trees.linked, bounds, scores)
     _share_rows(for_rows, len(bins), len(chosen), n_threads)
 
 
@@ -34,15 +37,14 @@ def add_trees_to_floats(
     trees: Trees, binner: Binner, X: np.ndarray, scores: np.ndarray, n_trees: int, n_threads: int
 ) -> None:
     """Likewise for the first `n_trees`, binning `X` a block at a time so that its codes stay in cache."""
-    cells, steps = as_bytes(X)
+    if len(X) >= _NARROWED_ROWS and len(trees.column) < _NARROWED_SPLITS * len(binner.feature):
+        trees, binner = narrowed(trees, binner)
+    (cells, steps), codebook, linked = as_bytes(X), binner.codebook, trees.linked
 
     def for_rows(start: int, stop: int, scratch: np.ndarray) -> None:
-        codes = np.empty(
-            (len(binner.feature), _BLOCK + _SWEEP if stop - start > _SWEEP else _SWEEP), np.uint8
-        )
-        _add_to_floats(
-            cells, steps, binner.codebook, codes, trees.linked, n_trees, scores, start, stop, scratch
-        )
+        width = _BLOCK + _SWEEP if stop - start > _SWEEP else _SWEEP
+        codes = np.empty((len(binner.feature), width), np.uint8)
+        _add_to_floats(cells, steps, codebook, codes, linked, n_trees, scores, start, stop, scratch)
 
     _share_rows(for_rows, len(X), n_trees, n_threads)
 
@@ -68,9 +70,8 @@ def _add_to_binned(
     scratch: np.ndarray,
 ) -> None:
     for block in range(start, stop, _BLOCK):
-        _add_to_block(
-            by_reference(linked), chosen, codes, block, scores[block : min(block + _BLOCK, stop)], scratch
-        )
+        end = min(block + _BLOCK, stop)
+        _add_to_block(by_reference(linked), chosen, codes, block, scores[block:end], scratch)
 
 
 @kernel
@@ -89,9 +90,8 @@ def _add_to_floats(
     for block in range(start, stop, _BLOCK):
         end = min(block + _BLOCK, stop)
         for row in range(block, end, ROW_PADDING):
-            encode_block(
-                cells[row * steps[0] :], steps, codebook, min(ROW_PADDING, end - row), codes, row - block
-            )
+            n_rows = min(ROW_PADDING, end - row)
+            encode_block(cells[row * steps[0] :], steps, codebook, n_rows, codes, row - block)
         _add_to_block(by_reference(linked), (0, n_trees), codes, 0, scores[block:end], scratch)
 
 
@@ -108,7 +108,7 @@ def _add_to_block(
     n_together = _BLOCK // n_rows if n_rows < _FEW_ROWS else 1
     for tree in range(chosen[0], chosen[1], n_together):
         n_trees = min(n_together, chosen[1] - tree)
-        if n_rows >= _FEW_ROWS and trees.first_split[tree + 1] - trees.first_split[tree] < 256:
+        if n_rows >= _FEW_ROWS and splits_of(trees, tree)[1] < _SWEPT_LEAVES:
             _sweep(trees, tree, codes, first_row, n_rows, leaves)
         else:
             _descend(trees, tree, n_trees, codes, first_row, n_rows, scratch)
@@ -118,15 +118,15 @@ def _add_to_block(
 @routine
 def _sweep(trees: Any, tree: int, codes: np.ndarray, first_row: int, n_rows: int, leaves: np.ndarray) -> None:
     """Replay the splits in order on many rows at once: each is a masked move of byte-sized leaf numbers."""
-    start, stop = trees.first_split[tree], trees.first_split[tree + 1]
-    nodes, divided, sets = trees.nodes[start:stop], trees.leaf[start:stop], trees.sets
+    first, n_splits = splits_of(trees, tree)
+    nodes, divided, sets = trees.nodes[first:], trees.leaf[first:], trees.sets
     for row in range(0, n_rows, _SWEEP):
         leaf = splat(np.uint8(0), _SWEEP)
-        for split in range(stop - start):
+        for split in range(n_splits):
             rule = nodes[split, RULE]
             column = load(codes, (nodes[split, COLUMN], first_row + row), _SWEEP)
             leaf = where(goes_right(column, rule, sets[rule]) & (leaf == divided[split]), split + 1, leaf)
-        store(leaves, row, convert(leaf, np.int32) + (start + tree))
+        store(leaves, row, convert(leaf, np.int32) + (first + tree))
 
 
 @routine
@@ -140,11 +140,12 @@ def _descend(
     scratch: np.ndarray,
 ) -> None:
     """Walk every (tree, row) pair down one level at a time, so that no step waits on the one before it."""
-    first_split, nodes, sets = trees.first_split, trees.nodes, trees.sets
+    nodes, sets = trees.nodes, trees.sets
     places, row_of, walking = scratch[0], scratch[1], scratch[2]
     n_walking = 0
     for tree in range(first_tree, first_tree + n_trees):
-        root = first_split[tree] if first_split[tree + 1] > first_split[tree] else ~(first_split[tree] + tree)
+        first, n_splits = splits_of(trees, tree)
+        root = first if n_splits else ~(first + tree)
         for row in range(n_rows):
             pair = (tree - first_tree) * n_rows + row
             places[pair], row_of[pair], walking[n_walking] = root, first_row + row, pair
@@ -167,7 +168,7 @@ def _add_values(
     values: np.ndarray, first_tree: int, n_trees: int, leaves: np.ndarray, scores: np.ndarray
 ) -> None:
     (n_rows, n_outputs), width = scores.shape, values.shape[1]
-    output = first_tree % n_outputs
+    output, in_lanes = first_tree % n_outputs, width - width % _OUTPUT_LANES
     for first in range(0, n_trees * n_rows, n_rows):
         if width == 1:
             for row in range(n_rows):
@@ -176,7 +177,7 @@ def _add_values(
         else:
             for row in range(n_rows):
                 sums, leaf = scores[row], values[leaves[first + row]]
-                for place in range(0, width - 3, 4):
-                    store(sums, place, load(sums, place, 4) + load(leaf, place, 4))
-                for place in range(width & -4, width):
+                for place in range(0, in_lanes, _OUTPUT_LANES):
+                    store(sums, place, load(sums, place, _OUTPUT_LANES) + load(leaf, place, _OUTPUT_LANES))
+                for place in range(in_lanes, width):
                     sums[place] += leaf[place]

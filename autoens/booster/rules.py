@@ -34,6 +34,12 @@ def numeric_rule(last_left_code: int, blank_right: bool) -> int:
 
 
 @inlined
+def parts_of(rule: int) -> tuple[int, int]:
+    """A numeric rule's `t` and `b`."""
+    return rule >> 1, rule & 1
+
+
+@inlined
 def add_code(right_codes: np.ndarray, code: int) -> None:
     right_codes[code >> 3] |= 1 << (code & 7)
 
@@ -46,7 +52,8 @@ def has_code(right_codes: np.ndarray, code: int) -> int:
 @inlined
 def above_threshold(codes: Any, rule: int) -> Any:
     """The mask of the lanes that a numeric rule sends right."""
-    return codes - (rule & 1) > rule >> 1
+    threshold, blank_right = parts_of(rule)
+    return codes - blank_right > threshold
 
 
 @inlined

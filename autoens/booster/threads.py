@@ -5,9 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import TypeVar
 
-import joblib
-
 from autoens.booster.native.memory import round_up
+from autoens.cores import count_workers
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -15,9 +14,8 @@ Result = TypeVar("Result")
 
 @cache  # counting reads the affinity mask and the container's quota
 def count_threads(n_jobs: int) -> int:
-    """`n_jobs` as joblib reads it (-1 is every core), but never more threads than cores."""
-    cores = joblib.cpu_count()
-    return max(1, min(n_jobs, cores) if n_jobs > 0 else cores + 1 + n_jobs)
+    """Never more than there are cores, since a fit's helper threads spin while they wait."""
+    return min(count_workers(n_jobs), count_workers(-1))
 
 
 def spans(count: int, n_parts: int, multiple: int) -> list[tuple[int, int]]:

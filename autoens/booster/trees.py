@@ -19,7 +19,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from autoens.booster.native.jit import kernel
+from autoens.booster.native.jit import inlined, kernel
 from autoens.booster.native.memory import read_only
 from autoens.booster.rules import N_NUMERIC_RULES, NUMERIC_SETS, SET_BYTES
 from autoens.booster.state import State, require, stored_array
@@ -31,6 +31,7 @@ GROWN_SPLIT = np.dtype(
 )
 COLUMN, RULE, LEFT, RIGHT = range(4)  # the fields of a node
 _SAMPLED_VALUES = 4096
+_STORED_GAIN_BITS = ~np.uint64(2**40 - 1)  # the sign, the exponent and 12 bits more
 
 
 class Grown(NamedTuple):
@@ -52,17 +53,14 @@ class Grown(NamedTuple):
         """A compact copy, after which the buffers can be written again."""
         splits = self.splits[: self.n_splits.sum()]
         n_leaves = len(splits) + len(self.n_splits)
-        rule = splits["rule"].copy()
-        by_set = np.flatnonzero(rule == BY_SET)
-        rule[by_set] += np.arange(len(by_set), dtype=np.int32)
         return Trees(
             n_outputs=n_outputs,
             n_splits=self.n_splits.copy(),
             leaf=splits["leaf"].copy(),
             column=splits["column"].copy(),
-            rule=rule,
+            rule=_sets_renumbered(splits["rule"]),
             gain=splits["gain"].copy(),
-            level_sets=splits["right_codes"][by_set],
+            level_sets=splits["right_codes"][splits["rule"] == BY_SET],
             values=self.values[:n_leaves].copy(),
             covers=self.covers[:n_leaves].copy(),
         )
@@ -77,6 +75,12 @@ class Linked(NamedTuple):
     sets: np.ndarray  # [rule, SET_BYTES]
     values: np.ndarray
     covers: np.ndarray
+
+
+@inlined
+def splits_of(trees: Any, tree: int) -> tuple[int, int]:
+    """A linked tree's first split, and its number of splits."""
+    return trees.first_split[tree], trees.first_split[tree + 1] - trees.first_split[tree]
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,24 +113,20 @@ class Trees:
 
     @classmethod
     def join(cls, parts: Sequence["Trees"]) -> Self:
-        names = list(cls.__dataclass_fields__)[1:]
+        names = [name for name in cls.__dataclass_fields__ if name != "n_outputs"]
         joined = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
-        by_set = joined["rule"] >= N_NUMERIC_RULES
-        joined["rule"][by_set] = N_NUMERIC_RULES + np.arange(by_set.sum())
+        joined["rule"] = _sets_renumbered(joined["rule"])
         return cls(parts[0].n_outputs, **joined)
 
     def part(self, start: int, stop: int) -> "Trees":
         """The trees numbered from `start` up to `stop`."""
         first, last = self.n_splits[:start].sum(), self.n_splits[:stop].sum()
-        rule = self.rule[first:last].copy()
-        by_set = rule >= N_NUMERIC_RULES
-        level_sets = self.level_sets[rule[by_set] - N_NUMERIC_RULES]
-        rule[by_set] = N_NUMERIC_RULES + np.arange(len(level_sets))
+        rule = self.rule[first:last]
         return replace(
             self,
             n_splits=self.n_splits[start:stop],
-            rule=rule,
-            level_sets=level_sets,
+            rule=_sets_renumbered(rule),
+            level_sets=self.level_sets[rule[rule >= N_NUMERIC_RULES] - N_NUMERIC_RULES],
             **{name: getattr(self, name)[first:last] for name in ("leaf", "column", "gain")},
             **{name: getattr(self, name)[first + start : last + stop] for name in ("values", "covers")},
         )
@@ -159,7 +159,7 @@ class Trees:
 
     def to_state(self) -> State:
         """Gains only rank features, so they keep four digits, and then compress well."""
-        gain = (self.gain.view(np.uint64) & ~np.uint64(2**40 - 1)).view(np.float64)
+        gain = (self.gain.view(np.uint64) & _STORED_GAIN_BITS).view(np.float64)
         return self.__getstate__() | {"gain": gain}
 
     @classmethod
@@ -186,6 +186,13 @@ class Trees:
             values=values,
             covers=stored_array(state, "covers", np.float64, (n_covers,), within=(0, finite.max)),
         )
+
+
+def _sets_renumbered(rule: np.ndarray) -> np.ndarray:
+    """A copy in which the splits that have a set of levels name the sets in turn."""
+    renumbered, by_set = rule.copy(), np.flatnonzero(rule >= N_NUMERIC_RULES)
+    renumbered[by_set] = N_NUMERIC_RULES + np.arange(len(by_set))
+    return renumbered
 
 
 @kernel

@@ -18,6 +18,7 @@ from autoens.booster import (
     DecisionTreeRegressor,
     RandomForestClassifier,
 )
+from autoens.booster.threads import count_threads
 from autoens.deadline import Deadline
 from autoens.errors import AutoensError, ConfigError, DataError, ModelError
 
@@ -66,6 +67,7 @@ def test_frames_are_read_by_name_and_by_value(frame):
         X.astype({"shop": str, "size": "Float64"}),
         X.to_numpy(),
         pl.from_pandas(X.astype({"shop": int})).with_columns(pl.col("colour").cast(pl.Categorical)),
+        pl.from_pandas(X.astype({"shop": int})).lazy(),
     ):
         np.testing.assert_array_equal(model.predict(same), expected)
     np.testing.assert_array_equal([model.predict(X[row : row + 1])[0] for row in range(20)], expected[:20])
@@ -238,6 +240,7 @@ def test_shared_bins_give_the_model_that_their_matrix_gives(mixed):
         ({"objective": "mape"}, "objective must be .*got 'mape'"),
         ({"early_stopping_rounds": 5}, "needs an eval_set"),
         ({"monotone_constraints": [1]}, "for each of 3 columns"),
+        ({"monotone_constraints": [[1], [0], [0]]}, "must be -1, 0 or 1"),
         ({"monotone_constraints": {"sise": 1}}, "Did you mean 'size'"),
         ({"monotone_constraints": {"colour": 1}}, "categories have no order"),
         ({"monotone_constraints": {"size": 1}, "objective": "l1"}, "cannot hold"),
@@ -354,3 +357,15 @@ def test_a_damaged_state_never_reaches_a_kernel(path, spoil, frame):
     state[part][name] = spoil(state[part][name])
     with pytest.raises(ModelError, match="damaged"):
         BoosterRegressor.from_state(state)
+
+
+def test_an_empty_eval_set_is_none(frame):
+    assert BoosterRegressor(n_estimators=1).fit(*frame, eval_set=()).evals_result_ == {}
+
+
+def test_in_a_parallel_search_each_fit_takes_only_its_share_of_the_cores(monkeypatch):
+    monkeypatch.setattr("autoens.cores.cpu_count", lambda: 8)
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    assert count_threads.__wrapped__(-1) == 8
+    monkeypatch.setattr("multiprocessing.parent_process", object)
+    assert [count_threads.__wrapped__(n_jobs) for n_jobs in (-1, 1, 8)] == [2, 1, 2]

@@ -15,6 +15,7 @@ from autoens.booster import (
     ExtraTreesClassifier,
     RandomForestRegressor,
 )
+from autoens.booster.narrowing import narrowed
 from autoens.booster.native.arithmetic import exp, log
 from autoens.booster.native.jit import kernel
 from autoens.booster.native.lanes import LANES, load, store
@@ -61,16 +62,17 @@ def test_exp_and_log_match_numpy():
 @given(
     arrays(st.sampled_from([np.float32, np.float64]), st.tuples(st.integers(1, 600), st.just(2))),
     st.booleans(),
+    st.sampled_from([5, 40]),
 )
-def test_codes_match_a_binary_search(X, by_column):
+def test_codes_match_a_binary_search(X, by_column, max_bins):
     X = np.asfortranarray(X) if by_column else X
-    binner = Binner.fit(X, max_bins=40)
+    binner = Binner.fit(X, max_bins=max_bins)
     codes = binner.transform(X).codes
     for column, feature in enumerate(binner.feature):
         edges = binner.edges[column, : binner.n_codes[column] - 2]
         expected = np.where(np.isnan(X[:, feature]), 0, 1 + np.searchsorted(edges, X[:, feature]))
         np.testing.assert_array_equal(codes[column, : len(X)], expected)
-        assert len(edges) == min(len(np.unique(X[~np.isnan(X[:, feature]), feature])), 40) - 1
+        assert len(edges) == min(len(np.unique(X[~np.isnan(X[:, feature]), feature])), max_bins) - 1
 
 
 def test_each_listed_level_has_one_code_of_its_own(random):
@@ -174,6 +176,28 @@ def test_the_predictor_matches_replaying_each_split(model, n_rows, mixed):
     np.testing.assert_array_equal(
         model._sum_of_trees(rows, len(model.trees_)), twins.sum_of_trees(model.trees_, rows)
     )
+
+
+@pytest.mark.parametrize("model", MODELS, ids=repr)
+def test_narrowed_trees_reach_the_same_leaves(model, mixed):
+    X, score = mixed(600)
+    model, bins = fit_on_bins(model, X, score + 3 * np.isnan(X[:, 6]))
+    on_edges = bins.binner.edges.T
+    X = np.vstack([X, mixed(600, seed=1)[0] * 2, on_edges, -on_edges])
+    for trees in model.trees_, model.trees_.part(0, 1):
+        few_trees, few_bins = narrowed(trees, bins.binner)
+        np.testing.assert_array_equal(
+            twins.sum_of_trees(few_trees, few_bins.transform(X)),
+            twins.sum_of_trees(trees, bins.binner.transform(X)),
+        )
+
+
+@pytest.mark.parametrize("n_splits", [0, 30])
+def test_a_wide_table_is_predicted_as_its_bins_are(n_splits, random):
+    X = random.normal(size=(2500, 60))
+    model = BoosterRegressor(n_estimators=5, num_leaves=7).fit(X, X[:, 50] * X[:, 3] * n_splits)
+    assert len(model.trees_.column) == n_splits
+    np.testing.assert_array_equal(model.predict(X), model.predict(model.binner_.transform(X)))
 
 
 @pytest.mark.parametrize("model", MODELS, ids=repr)

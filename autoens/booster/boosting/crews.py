@@ -6,10 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
+from autoens.booster.boosting.allocating import another
 from autoens.booster.boosting.pacing import Pace
 from autoens.booster.boosting.rounds import boost
 from autoens.booster.boosting.team import DISMISSED, IDLE
-from autoens.booster.boosting.workspace import Workspace, another
+from autoens.booster.boosting.workspace import Workspace
 from autoens.booster.threads import spans
 from autoens.booster.trees import Grown, Trees
 
@@ -46,9 +47,8 @@ class SharingTrees:
         self._hand, self._board, self._pace = _Hand(work, losses), work.board, Pace(len(work.board))
         self._hand.close_round(0)
         self._employed, self._closed = threading.Event(), False
-        self._helpers = [
-            threading.Thread(target=self._help, args=[share]) for share in range(1, len(work.board))
-        ]
+        shares = range(1, len(work.board))
+        self._helpers = [threading.Thread(target=self._help, args=[share]) for share in shares]
         for helper in self._helpers:
             helper.start()
 
@@ -56,8 +56,12 @@ class SharingTrees:
         batch = self._pace.next_batch()
         batch = batch._replace(n_trees=min(batch.n_trees, most, self._hand.room))
         self._hand.work.tree["n_shares"] = batch.n_threads
-        self._board[:, 0] = IDLE if batch.n_threads > 1 else DISMISSED
-        (self._employed.set if batch.n_threads > 1 else self._employed.clear)()
+        if batch.n_threads > 1:
+            self._board[:, 0] = IDLE
+            self._employed.set()
+        else:
+            self._board[:, 0] = DISMISSED
+            self._employed.clear()
         began = self._clock()
         grown = self._hand.grow(first, batch.n_trees, closes_rounds=True)
         self._pace.record(batch, self._clock() - began)
@@ -87,9 +91,8 @@ class SharingClasses:
         count = min(most, self._n_classes - first % self._n_classes, self._most_each * len(self._hands))
 
         def grow_part(hand: _Hand, part: tuple[int, int]) -> Trees:
-            return hand.grow(first + part[0], part[1] - part[0], closes_rounds=False).to_trees(
-                self._n_classes
-            )
+            start, stop = part
+            return hand.grow(first + start, stop - start, closes_rounds=False).to_trees(self._n_classes)
 
         own, *others = spans(count, len(self._hands), 1)
         helped = self._pool.map(grow_part, self._hands[1:], others)

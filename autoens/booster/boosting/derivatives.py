@@ -6,6 +6,7 @@ import numpy as np
 
 from autoens.booster.boosting.losses import (
     ABSOLUTE,
+    FIRST_ON_LOG_SCALE,
     GAMMA,
     HUBER,
     LOGISTIC,
@@ -40,13 +41,11 @@ def write_derivatives(targets: Any, output: int, start: int, derivatives: np.nda
             odds = exp(sign * _narrow(score))
             right = 1 / (1 + odds)
             gradient, hessian = sign * odds * right, odds * right * right
-        elif kind >= POISSON:
+        elif kind >= FIRST_ON_LOG_SCALE:
             gradient, hessian = _log_link_derivatives(kind, parameter, _narrow(score), _narrow(target))
         else:
-            gradient, hessian = (
-                _residual_slope(kind, parameter, _narrow(score - target)),
-                splat(np.float32(1), LANES),
-            )
+            gradient = _residual_slope(kind, parameter, _narrow(score - target))
+            hessian = splat(np.float32(1), LANES)
         store(derivatives, (0, at), gradient * weight)
         store(derivatives, (1, at), hessian * weight)
 
@@ -108,7 +107,7 @@ def total_loss(targets: Any, start: int, stop: int) -> float:
         elif kind == LOGISTIC:
             against = (1 - 2 * target) * score
             loss = max(against, 0) + _widen(log(1 + exp(_narrow(min(against, 0 - against)))))
-        elif kind >= POISSON:
+        elif kind >= FIRST_ON_LOG_SCALE:
             power = _tweedie_power(kind, parameter)
             loss = _integral_of_exp(2 - power, score) - target * _integral_of_exp(1 - power, score)
         else:

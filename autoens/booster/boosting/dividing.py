@@ -11,7 +11,6 @@ from autoens.booster.boosting.search import bounds_of, prepare_search
 from autoens.booster.boosting.team import ACCUMULATE, ROUTE, SEARCH, run
 from autoens.booster.encoding import BLANK
 from autoens.booster.grower import make_grower
-from autoens.booster.native.arithmetic import mix
 from autoens.booster.native.jit import inlined, routine
 from autoens.booster.rules import SET_BYTES, add_code, numeric_rule
 from autoens.booster.trees import BY_SET
@@ -23,8 +22,7 @@ _SUMMED_ROWS_PER_SHARE = 400  # below this, merging the shares' histograms costs
 @inlined
 def _open_root(work: Any) -> None:
     root, totals, n_shares = work.leaves[0], work.histograms.totals[0], work.tree[0].n_shares
-    root.count, root.slot, root.key = work.tree[0].n_sampled, 0, work.tree[0].key
-    root.gain, root.lower, root.upper = 0, -np.inf, np.inf
+    root.count, root.slot, root.lower, root.upper = work.tree[0].n_sampled, 0, -np.inf, np.inf
     for word in range(totals.size // 2):
         packed = work.gradients.totals[:n_shares, word].sum()
         totals[2 * word], totals[2 * word + 1] = packed & 0xFFFFFFFF, packed >> 32
@@ -33,7 +31,7 @@ def _open_root(work: Any) -> None:
 
 @inlined
 def _divide(work: Any, split: Any, new_leaf: int, search: bool) -> None:
-    leaf, order, totals = np.int64(split.leaf), work.order[0], work.histograms.totals
+    leaf, totals = np.int64(split.leaf), work.histograms.totals
     left, right = work.leaves[leaf], work.leaves[new_leaf]
     split.gain *= work.tree[0].gain_unit
     if work.table.categorical[split.column]:
@@ -43,16 +41,8 @@ def _divide(work: Any, split: Any, new_leaf: int, search: bool) -> None:
     for plane in range(totals.shape[1]):
         totals[leaf, plane] -= totals[new_leaf, plane]
     _bound_values(work, leaf, new_leaf, work.table.monotone[split.column])
-
-    order.leaf, order.other, order.column, order.rule = leaf, new_leaf, split.column, split.rule
-    for byte in range(SET_BYTES):
-        order.right_codes[byte] = split.right_codes[byte]
-    n_shares = max(min(work.tree[0].n_shares, work.targets.y.size // _ROUTED_ROWS_PER_SHARE), 1)
-    run(work, ROUTE, n_shares)
-    right.count = work.rows.counts[:n_shares, 0].sum()
+    right.count = _move_rows(work, split, new_leaf)
     left.count -= right.count
-    left.key, right.key = mix(left.key, -1), mix(left.key, -2)
-    left.gain = right.gain = 0
 
     # The smaller child's histogram is built in a fresh slot; what is left in the parent's is the larger's.
     small, large, side = (leaf, new_leaf, LEFT) if left.count < right.count else (new_leaf, leaf, RIGHT)
@@ -62,7 +52,20 @@ def _divide(work: Any, split: Any, new_leaf: int, search: bool) -> None:
 
 
 @inlined
+def _move_rows(work: Any, split: Any, new_leaf: int) -> int:
+    """Returns how many sampled rows went right."""
+    order = work.order[0]
+    order.leaf, order.other, order.column, order.rule = split.leaf, new_leaf, split.column, split.rule
+    for byte in range(SET_BYTES):
+        order.right_codes[byte] = split.right_codes[byte]
+    n_shares = max(min(work.tree[0].n_shares, work.targets.y.size // _ROUTED_ROWS_PER_SHARE), 1)
+    run(work, ROUTE, n_shares)
+    return work.rows.counts[:n_shares, 0].sum()
+
+
+@inlined
 def _search(work: Any, small: int, large: int, side: int) -> None:
+    """Find the best splits of two siblings, or of the root as `small` with a `large` of -1."""
     order, leaves, found, n_shares = work.order[0], work.leaves, work.histograms.found, work.tree[0].n_shares
     pair, wanted = (small, large), False
     for leaf in pair:

@@ -16,7 +16,7 @@ from autoens.booster.native.shuffles import repeat_last, running_sum, unzip
 
 @routine
 def fold(work: Any, share: int, first: int, last: int) -> None:
-    """Do so for the ordered leaves and the active bundles [first, last), and leave the raw cells zero."""
+    """Write the ordered leaves' sums for the active bundles [first, last), and leave the raw cells zero."""
     order, raw, words = work.order[0], work.histograms.raw, work.gradients.packed.shape[2]
     parent_slot = work.leaves[order.other].slot if order.other >= 0 else -1
     slots = work.leaves[order.leaf].slot, parent_slot
@@ -107,13 +107,12 @@ def _sum_out(joint: np.ndarray, size: int, radix: int, by_digit: np.ndarray) -> 
 def _store_running_sums(
     cells: np.ndarray, start: int, stop: int, running: np.ndarray, first_plane: int, slots: tuple[int, int]
 ) -> None:
-    (slot, parent_slot), hessians, gradients = slots, splat(np.int32(0), LANES), splat(np.int32(0), LANES)
+    slot, parent_slot = slots
+    hessians = gradients = splat(np.int32(0), LANES)
     for at in range(start, stop, LANES):
         low, high = unzip(reinterpret(load(cells, at - start, LANES), np.int32))
-        hessians, gradients = (
-            repeat_last(hessians) + running_sum(low),
-            repeat_last(gradients) + running_sum(high),
-        )
+        hessians = repeat_last(hessians) + running_sum(low)
+        gradients = repeat_last(gradients) + running_sum(high)
         store(running, (slot, first_plane, at), hessians)
         store(running, (slot, first_plane + 1, at), gradients)
         if parent_slot >= 0:

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from autoens.booster.boosting.derivatives import write_derivatives
-from autoens.booster.boosting.workspace import CELL_WORDS, CHUNK, WORD
-from autoens.booster.native.arithmetic import mix, random_lanes
+from autoens.booster.boosting.workspace import CELL_WORDS, CHUNK
+from autoens.booster.native.arithmetic import bits_from, mix, random_lanes
 from autoens.booster.native.jit import inlined, routine
 from autoens.booster.native.lanes import (
     LANES,
@@ -50,14 +50,13 @@ def quantise(work: Any, share: int, start: int, stop: int) -> None:
             key, total = mix(tree.key, word), splat(np.int64(0), LANES)
             for at in range(0, CHUNK, LANES):
                 row = chunk + at
-                counted = from_bits(sampled[row // WORD] >> np.uint64(row % WORD), LANES)
+                counted = from_bits(bits_from(sampled, row), LANES)
                 gradient = where(counted, load(derivatives, (0, at), LANES), 0)
                 hessian = where(counted, load(derivatives, (1, at), LANES), 0)
                 gradient_size += max(gradient, 0 - gradient)
                 hessian_size += hessian
                 noise = random_lanes(key, row)
-                low = where(counted, max(_round(hessian * hessian_scale, noise & 0xFFFF), 1), 0)
-                pairs = reinterpret(interleave(low, _round(gradient * gradient_scale, noise >> 16)), np.int64)
+                pairs = _pack(gradient * gradient_scale, hessian * hessian_scale, counted, noise)
                 total += pairs
                 if width == 1:
                     store(flat(packed), row, pairs)
@@ -68,6 +67,12 @@ def quantise(work: Any, share: int, start: int, stop: int) -> None:
                 packed[word // CELL_WORDS, chunk + at, word % CELL_WORDS] = staged[at]
         gradients.magnitudes[chunk // CHUNK, 0] = lane_sum(gradient_size)
         gradients.magnitudes[chunk // CHUNK, 1] = lane_sum(hessian_size)
+
+
+@inlined
+def _pack(gradient: Any, hessian: Any, counted: Any, noise: Any) -> Any:
+    low = where(counted, max(_round(hessian, noise & 0xFFFF), 1), 0)
+    return reinterpret(interleave(low, _round(gradient, noise >> 16)), np.int64)
 
 
 @inlined

@@ -13,12 +13,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from autoens.booster.boosting.rows import SAMPLED, list_rows
-from autoens.booster.boosting.workspace import CELL_WORDS, PASS_COLUMNS, RAW_CELLS, WORD
+from autoens.booster.boosting.workspace import CELL_WORDS, PASS_COLUMNS, RAW_CELLS
 from autoens.booster.native.jit import inlined, routine
-from autoens.booster.native.lanes import lane_numbers, load, store
+from autoens.booster.native.lanes import WORD, lane_numbers, load, store
 from autoens.booster.native.memory import CACHE_LINE, flat, prefetch
 
-_DENSE_SHARE = 0.15
+_DENSE_SHARE = 0.15  # of all rows; a larger leaf is listed a byte of its mask at a time
 _VECTOR_PASS_COLUMNS = 4
 _CACHED_BYTES = 1_500_000  # a smaller table needs no fetching
 _BURST = 32  # rows
@@ -26,9 +26,9 @@ _ROWS_AHEAD = 16  # from the second-level cache to the first
 
 
 class _Entries(NamedTuple):
-    pairs: (
-        np.ndarray
-    )  # for each row, where its codes start and its packed gradient (with vector leaves, its number)
+    """For each row, where its codes start and its packed gradient (with vector leaves, its number)."""
+
+    pairs: np.ndarray
     n_rows: int
 
 
@@ -38,12 +38,8 @@ def accumulate(work: Any, share: int, start: int, stop: int, first: int, last: i
     order, rows, by_row, packed = work.order[0], work.rows, work.table.bundles.by_row, work.gradients.packed
     mask = rows.sampled if order.side == SAMPLED else rows.sides[order.side]
     dense = work.leaves[order.leaf].count > _DENSE_SHARE * by_row.shape[0]
-    tile, entries, scalars, is_vector = (
-        rows.tile[share],
-        flat(rows.entries[share]),
-        flat(packed),
-        packed.shape[2] > 1,
-    )
+    tile, entries = rows.tile[share], flat(rows.entries[share])
+    scalars, is_vector = flat(packed), packed.shape[2] > 1
     count, word = list_rows(mask, start // WORD, stop // WORD, dense, tile)
     while count and first < last:
         for at in range(count):

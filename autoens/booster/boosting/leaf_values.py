@@ -6,16 +6,17 @@ import numpy as np
 
 from autoens.booster.boosting.cuts import Bounds, bounded_leaf
 from autoens.booster.boosting.derivatives import write_derivatives
-from autoens.booster.boosting.losses import HUBER, POISSON, QUANTILE
+from autoens.booster.boosting.losses import FIRST_ON_LOG_SCALE, HUBER, QUANTILE
 from autoens.booster.boosting.rows import leaf_of
 from autoens.booster.boosting.search import bounds_of
-from autoens.booster.boosting.workspace import CHUNK, WORD
-from autoens.booster.native.arithmetic import mix, random_below
+from autoens.booster.boosting.workspace import CHUNK
+from autoens.booster.native.arithmetic import bits_from, mix, random_below
 from autoens.booster.native.jit import inlined, routine
 
 # On a log scale, a Newton step from a tiny hessian overshoots, and with rare classes boosting diverges.
 _LONGEST_LOG_STEP = 1.0
 _COARSE_UNITS = 4  # a leaf's sums are too coarse if they are within this many times their rounding error
+_LEAST_HESSIAN = 1e-30
 
 
 @routine
@@ -28,7 +29,7 @@ def fit_leaves(work: Any, n_leaves: int) -> None:
         _fit_to_float_sums(work, n_leaves)
     else:
         _fit_to_fixed_sums(work, n_leaves)
-    limit = _LONGEST_LOG_STEP if work.targets.loss >= POISSON else np.inf
+    limit = _LONGEST_LOG_STEP if work.targets.loss >= FIRST_ON_LOG_SCALE else np.inf
     for output in range(values.shape[0]):
         for leaf in range(n_leaves):
             values[output, leaf] = min(max(values[output, leaf] * work.policy.learning_rate, -limit), limit)
@@ -58,7 +59,7 @@ def _any_too_coarse(work: Any, n_leaves: int) -> bool:
 
 @inlined
 def _is_sampled(sampled: np.ndarray, row: int) -> bool:
-    return (sampled[row // WORD] >> np.uint64(row % WORD)) & np.uint64(1) != 0
+    return bits_from(sampled, row) & np.uint64(1) != 0
 
 
 @inlined
@@ -81,7 +82,7 @@ def _fit_to_float_sums(work: Any, n_leaves: int) -> None:
 def _penalised_step(work: Any, leaf: int, gradient: float, hessian: float) -> float:
     policy, record = work.policy, work.leaves[leaf]
     bounds = Bounds(policy.l1, record.lower, record.upper, 0)
-    return bounded_leaf(gradient, max(hessian + policy.l2, policy.min_hessian, 1e-30), bounds)[0]
+    return bounded_leaf(gradient, max(hessian + policy.l2, policy.min_hessian, _LEAST_HESSIAN), bounds)[0]
 
 
 @inlined
@@ -94,7 +95,7 @@ def _fit_quantiles(work: Any, n_leaves: int) -> None:
         pairs = work.residuals[record.last_residual - record.count : record.last_residual]
         total, value = pairs[:, 1].sum(), 0.0
         if total > 0:
-            value = weighted_quantile(pairs, total * (parameter if loss == QUANTILE else 0.5))
+            value = _weighted_quantile(pairs, total * (parameter if loss == QUANTILE else 0.5))
         if loss == HUBER:  # one step from the median, as in Friedman's M-regression
             pull = value * total
             for residual, weight in pairs:
@@ -121,7 +122,7 @@ def _group_residuals(work: Any, n_leaves: int) -> None:
 
 
 @routine
-def weighted_quantile(pairs: np.ndarray, weight_below: float) -> float:
+def _weighted_quantile(pairs: np.ndarray, weight_below: float) -> float:
     """The least value at which the (value, weight) pairs add up to `weight_below`. Reorders them."""
     start, stop = 0, pairs.shape[0]
     while True:

@@ -34,9 +34,8 @@ def isolate_levels(sums: np.ndarray, start: int, arranged: np.ndarray) -> None:
 
 @inlined
 def _own_sums(sums: np.ndarray, plane: int, start: int, first: int) -> Any:
-    before = where(
-        lane_numbers(np.int32, LANES) + first > 0, load(sums, (plane, start + first - 1), LANES), 0
-    )
+    is_later = lane_numbers(np.int32, LANES) + first > 0
+    before = where(is_later, load(sums, (plane, start + first - 1), LANES), 0)
     return load(sums, (plane, start + first), LANES) - before
 
 
@@ -44,42 +43,50 @@ def _own_sums(sums: np.ndarray, plane: int, start: int, first: int) -> Any:
 def arrange_levels(work: Any, share: int, leaf: int, column: int) -> tuple[int, int]:
     """Write running sums to `arranged` and cells' codes to `level_order`. Returns the middle, last cell."""
     histograms, record, start = work.histograms, work.leaves[leaf], work.table.first_cell[column]
-    sums, totals, n_codes = (
-        histograms.running[record.slot],
-        histograms.totals[leaf],
-        work.table.n_codes[column],
-    )
-    keys, order, arranged = (
-        histograms.level_keys[share],
-        histograms.level_order[share],
-        histograms.arranged[share],
-    )
+    sums, totals = histograms.running[record.slot], histograms.totals[leaf]
+    keys, order = histograms.level_keys[share], histograms.level_order[share]
     plane = 0
     for other in range(2, totals.size, 2):  # with vector leaves, rank by the output that is least settled
         plane = other if totals[other] > totals[plane] else plane
     min_hessian = max((work.policy.min_level_rows - 0.5) * totals[plane] / record.count, 1.0)
-    smoothing, side_levels = work.tree[0].smoothing, work.policy.max_side_levels
+    n_codes, smoothing = work.table.n_codes[column], work.tree[0].smoothing
 
     n_ranked = _write_keys(sums[plane : plane + 2], start, n_codes, min_hessian, smoothing, keys[0])
     _sort_codes(keys[0], n_ranked, keys[1], order)
-    middle, n_high = min((n_ranked + 1) // 2, side_levels), min(n_ranked // 2, side_levels)
-    last = middle + n_high
+    middle, last = _keep_extremes(order, n_ranked, work.policy.max_side_levels)
+    arranged = histograms.arranged[share]
+    for plane in range(totals.size):
+        _sum_inwards(sums[plane][start - 1 :], totals[plane], order, middle, last, arranged[plane])
+    return middle, last
+
+
+@inlined
+def _keep_extremes(order: np.ndarray, n_ranked: int, side_levels: int) -> tuple[int, int]:
+    """Move the highest levels to the cells just past the middle one. Returns the middle and the last cell."""
+    middle = min((n_ranked + 1) // 2, side_levels)
+    last = middle + min(n_ranked // 2, side_levels)
     if last < n_ranked:
         for cell in range(middle + 1, last + 1):
             order[cell] = order[n_ranked - 1 - last + cell]
     else:
         for cell in range(last, middle, -1):
             order[cell] = order[cell - 1]
-    for plane in range(totals.size):
-        column_sums, running = sums[plane][start - 1 :], 0
-        for cell in range(middle):
-            running += _level_sum(column_sums, order[cell])
-            arranged[plane, cell] = running
-        running = totals[plane]
-        for cell in range(last, middle, -1):
-            running -= _level_sum(column_sums, order[cell])
-            arranged[plane, cell - 1] = running
     return middle, last
+
+
+@inlined
+def _sum_inwards(
+    sums_before: np.ndarray, total: int, order: np.ndarray, middle: int, last: int, arranged: np.ndarray
+) -> None:
+    """Running sums from both ends, so that the middle cell's levels need not be visited."""
+    running = 0
+    for cell in range(middle):
+        running += _level_sum(sums_before, order[cell])
+        arranged[cell] = running
+    running = total
+    for cell in range(last, middle, -1):
+        running -= _level_sum(sums_before, order[cell])
+        arranged[cell - 1] = running
 
 
 @inlined
@@ -96,7 +103,8 @@ def _write_keys(
         hessian = convert(_own_sums(sums, 0, start, first), np.float32)
         gradient = convert(_own_sums(sums, 1, start, first), np.float32)
         bits = reinterpret(gradient / (hessian + smoothing), np.int32)
-        key = (bits ^ ((bits >> 31) & _LEFT_OUT)) & ~255 | lane_numbers(np.int32, LANES) + first
+        ordered = bits ^ ((bits >> 31) & _LEFT_OUT)  # the bits of negative floats sort backwards
+        key = (ordered & ~255) | (lane_numbers(np.int32, LANES) + first)
         store(keys, first, where(hessian >= min_hessian, key, _LEFT_OUT))
     n_ranked = 0
     for at in range(n_codes):

@@ -8,6 +8,7 @@ from scipy.special import expit
 from autoens.errors import DataError
 
 SQUARED, ABSOLUTE, HUBER, QUANTILE, POISSON, GAMMA, TWEEDIE, LOGISTIC, SOFTMAX = range(9)
+FIRST_ON_LOG_SCALE = POISSON  # this loss and those after it
 
 REGRESSION_LOSSES = {
     **dict.fromkeys(["regression", "regression_l2", "l2", "mse"], SQUARED),

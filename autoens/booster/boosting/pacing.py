@@ -8,8 +8,8 @@ timed as the fit goes, and the quicker is used.
 from typing import NamedTuple
 
 _LONGEST_BATCH = 0.02  # seconds, past one tree, between looks at the deadline
-_TRIAL = 0.001
-_SHARE_FOR_TRIALS = 0.03
+_TRIAL = 0.001  # seconds for which the other way is tried
+_SHARE_FOR_TRIALS = 0.03  # of the fit's time
 
 
 class Batch(NamedTuple):
@@ -23,17 +23,17 @@ class Pace:
         self._elapsed = self._saved_for_trials = 0.0
 
     def next_batch(self) -> Batch:
-        speeds = self._seconds_per_tree
+        per_tree = self._seconds_per_tree
         if not self._elapsed:
-            return Batch(1, max(speeds))
-        quick, slow = min(speeds, key=speeds.__getitem__), max(speeds, key=speeds.__getitem__)
-        if not speeds[quick]:
-            return Batch(1 + int(_TRIAL / (speeds[slow] or self._elapsed)), quick)
-        if slow != quick and self._saved_for_trials > max(speeds[slow], _TRIAL):
+            return Batch(1, max(per_tree))
+        quick, slow = min(per_tree, key=per_tree.__getitem__), max(per_tree, key=per_tree.__getitem__)
+        if not per_tree[quick]:  # this way has yet to be measured
+            return Batch(1 + int(_TRIAL / (per_tree[slow] or self._elapsed)), quick)
+        if slow != quick and self._saved_for_trials > max(per_tree[slow], _TRIAL):
             self._saved_for_trials = 0.0
-            return Batch(1 + int(_TRIAL / speeds[slow]), slow)
+            return Batch(1 + int(_TRIAL / per_tree[slow]), slow)
         seconds = _LONGEST_BATCH if slow == quick else min(self._elapsed, _LONGEST_BATCH)
-        return Batch(1 + int(seconds / speeds[quick]), quick)
+        return Batch(1 + int(seconds / per_tree[quick]), quick)
 
     def record(self, batch: Batch, seconds: float) -> None:
         if self._elapsed:  # the first tree also pays for touching fresh memory

@@ -13,7 +13,6 @@ LEAF = np.dtype(
         *_BEST_SPLIT,
         ("count", "i8"),  # of sampled rows
         ("slot", "i8"),  # of its histogram
-        ("key", "i8"),  # for its random draws
         ("last_residual", "i8"),  # where its rows end in `residuals`
         ("lower", "f8"),  # with `upper`, the bounds that monotone constraints put on its value
         ("upper", "f8"),

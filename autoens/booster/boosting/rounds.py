@@ -10,10 +10,13 @@ from autoens.booster.boosting.leaf_values import fit_leaves
 from autoens.booster.boosting.losses import SOFTMAX
 from autoens.booster.boosting.team import DRAW, EVALUATE, NORMALISE, QUANTISE, UPDATE, run, serve
 from autoens.booster.boosting.workspace import CHUNK, Workspace
+from autoens.booster.grower import WHOLE_TREE
 from autoens.booster.native.arithmetic import mix, random_below
 from autoens.booster.native.jit import inlined, kernel, routine
 from autoens.booster.native.memory import by_reference
 from autoens.booster.trees import Grown
+
+_ROW_SAMPLES = -1  # mixed with the seed, as each tree's number is
 
 
 @kernel
@@ -28,20 +31,16 @@ def boost(
     if share > 0:
         serve(work, share)
         return
-    width, first_split = work.leaf_values.shape[0], 0
-    trees_per_round = work.targets.scores.shape[0] // width
+    trees_per_round, first_split = work.targets.scores.shape[0] // work.leaf_values.shape[0], 0
     if grown.n_splits.size == 0:
         _close_round(work, losses[max(first_tree // trees_per_round - 1, 0)])
     for number in range(grown.n_splits.size):
         round_number, output = divmod(first_tree + number, trees_per_round)
         _draw_rows(work, round_number)
         _begin_tree(work, first_tree + number, output)
-        n_splits = grown.n_splits[number] = grow(work, grown.splits[first_split:])
+        n_splits = grown.n_splits[number] = grow(work, work.tree[0].key, grown.splits[first_split:])
         fit_leaves(work, n_splits + 1)
-        for leaf in range(n_splits + 1):
-            grown.covers[first_split + number + leaf] = work.leaves[leaf].count
-            for place in range(width):
-                grown.values[first_split + number + leaf, place] = work.leaf_values[place, leaf]
+        _copy_leaves(work, n_splits + 1, grown, first_split + number)
         first_split += n_splits
         run(work, UPDATE, work.tree[0].n_shares)
         if closes_rounds and output == trees_per_round - 1:
@@ -49,13 +48,19 @@ def boost(
 
 
 @inlined
+def _copy_leaves(work: Any, n_leaves: int, grown: Grown, first_leaf: int) -> None:
+    for leaf in range(n_leaves):
+        grown.covers[first_leaf + leaf] = work.leaves[leaf].count
+        for output in range(work.leaf_values.shape[0]):
+            grown.values[first_leaf + leaf, output] = work.leaf_values[output, leaf]
+
+
+@inlined
 def _draw_rows(work: Any, round_number: int) -> None:
     """Unless the sample in hand is already this round's."""
     policy, tree = work.policy, work.tree[0]
-    key = mix(
-        mix(policy.seed, -1),
-        round_number - round_number % policy.resample_every if policy.row_share < 1 else 0,
-    )
+    drawn_in = round_number - round_number % policy.resample_every if policy.row_share < 1 else 0
+    key = mix(mix(policy.seed, _ROW_SAMPLES), drawn_in)
     if key != tree.sample_key:
         tree.sample_key = key
         run(work, DRAW, tree.n_shares)
@@ -68,10 +73,9 @@ def _begin_tree(work: Any, number: int, output: int) -> None:
     tree.output, tree.key = output, mix(policy.seed, number)
     _draw_columns(work)
     _share_bundles(work.table, tree.n_active, tree.n_shares)
-    for _ in range(2):
-        run(work, QUANTISE, work.tree[0].n_shares)
-        if not rescale(work.gradients, output):
-            break
+    run(work, QUANTISE, tree.n_shares)
+    if rescale(work.gradients, output):
+        run(work, QUANTISE, tree.n_shares)
     gradient_scale, hessian_scale = work.gradients.scales[output]
     tree.value_unit = hessian_scale / gradient_scale
     tree.gain_unit = tree.value_unit / gradient_scale * policy.mean_weight
@@ -86,7 +90,7 @@ def _draw_columns(work: Any) -> None:
     table, tree, usable = work.table, work.tree[0], work.histograms.usable[:, 0]
     n_wanted = work.policy.n_drawn_features
     for at, feature in enumerate(table.features):  # each is drawn with the chance that is still needed
-        drawn = random_below(mix(mix(tree.key, -3), at), table.features.size - at) < n_wanted
+        drawn = random_below(mix(mix(tree.key, WHOLE_TREE), at), table.features.size - at) < n_wanted
         n_wanted -= drawn
         for column in range(table.first_column[feature], table.first_column[feature + 1]):
             usable[:, table.member_of[column]] = drawn

@@ -8,19 +8,27 @@ from typing import Any
 
 import numpy as np
 
-from autoens.booster.boosting.workspace import TILE, WORD
+from autoens.booster.boosting.workspace import TILE
 from autoens.booster.native.arithmetic import count_bits, lowest_bit, random_lanes, without_lowest_bit
 from autoens.booster.native.jit import inlined, routine
-from autoens.booster.native.lanes import LANES, convert, from_bits, lane_numbers, load, store, to_bits, where
+from autoens.booster.native.lanes import (
+    LANES,
+    WORD,
+    convert,
+    from_bits,
+    lane_numbers,
+    load,
+    store,
+    to_bits,
+    where,
+)
 from autoens.booster.native.shuffles import CAN_COMPRESS, compress, tile
 from autoens.booster.rules import goes_right
 
 LEFT, RIGHT, SAMPLED = range(3)  # the masks that rows can be listed from
 
-_SET_BITS = np.argsort(
-    1 - np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], 1, bitorder="little"), 1, "stable"
-)
-_SET_BITS = _SET_BITS.astype(np.uint32)  # [byte]: the positions of its set bits, then the others
+_BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little")
+_SET_BITS = np.argsort(1 - _BITS, kind="stable").astype(np.uint32)  # [byte]: where its set bits are, first
 
 
 @routine
@@ -32,9 +40,8 @@ def draw_rows(work: Any, share: int, start: int, stop: int) -> None:
         bits = np.uint64(0)
         for at in range(0, WORD, LANES):
             row = word * WORD + at
-            bits |= to_bits(
-                (random_lanes(key, row) <= highest_draw) & (load(weight, row, LANES) > 0)
-            ) << np.uint64(at)
+            drawn = (random_lanes(key, row) <= highest_draw) & (load(weight, row, LANES) > 0)
+            bits |= to_bits(drawn) << np.uint64(at)
         sampled[word] = bits
         count += count_bits(bits)
     work.rows.counts[share, 0] = count
@@ -42,7 +49,7 @@ def draw_rows(work: Any, share: int, start: int, stop: int) -> None:
 
 @routine
 def route(work: Any, share: int, start: int, stop: int) -> None:
-    """Apply the split in `work.order` to these rows."""
+    """Apply the split in `work.order` to these rows. Each width of leaf number gets a loop of its own."""
     if work.rows.leaf.shape[0] == 1:
         work.rows.counts[share, 0] = _route(work, start, stop, False)
     else:

@@ -1,17 +1,29 @@
 """A leaf's best split among the columns that this tree may use."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from autoens.booster.boosting.cuts import UNBOUNDED, Bounds, Cuts, best_cut, bounded_leaf
 from autoens.booster.boosting.folding import fold
 from autoens.booster.boosting.levels import arrange_levels, has_many_levels, isolate_levels
+from autoens.booster.encoding import BLANK, FIRST_LEVEL, OTHER_LEVEL
 from autoens.booster.native.arithmetic import mix, random_below
 from autoens.booster.native.jit import inlined, routine
 
 _ROUNDING_NOISE = 4.0  # squared units a row: a smaller gain may be nothing but the random rounding
 _BATCH = 32  # bundles folded and then searched while their sums are still in cache
+_JUST_UNDER = 1 - 1e-6
+
+
+class _Choices(NamedTuple):
+    """What to try in one column: `cuts` and then, if there are two ways to cut it, `other_cuts`."""
+
+    sums: np.ndarray
+    shortfall: float
+    n_ways: int
+    cuts: Cuts
+    other_cuts: Cuts
 
 
 @routine
@@ -76,64 +88,74 @@ def _search_leaf(
             if not usable[member]:
                 continue
             column = members[member]
-            sums, cuts, shortfall, n_variants = _cuts_of(work, share, leaf, column)
+            if not table.categorical[column]:
+                choices = _thresholds(work, leaf, column)
+            elif has_many_levels(table.n_codes[column]):
+                choices = _extreme_levels(work, share, leaf, column)
+            else:
+                choices = _single_levels(work, share, leaf, column)
+            sums, shortfall = choices.sums, choices.shortfall
             bounds = bounds_of(work, leaf, table.monotone[column]) if bounded else UNBOUNDED
             usable[member] = False
-            for variant in range(n_variants):
-                tried = _variant(work, cuts, variant, record, column)
+            for way in range(choices.n_ways):
+                cuts = choices.other_cuts if way else choices.cuts
                 # Only a shortcut, so it errs low: which split wins must not depend on the threads' shares.
-                to_beat = (max(found.gain, record.min_gain) + shortfall) * (1 - 1e-6)
-                excess, cut, any_allowed = best_cut(sums, totals, tried, bounds, to_beat, n_outputs, bounded)
+                to_beat = (max(found.gain, record.min_gain) + shortfall) * _JUST_UNDER
+                excess, cut, any_allowed = best_cut(sums, totals, cuts, bounds, to_beat, n_outputs, bounded)
                 usable[member] |= any_allowed
                 if cut >= 0 and excess - shortfall > max(found.gain, record.min_gain):
                     found.gain, found.column, found.cut = excess - shortfall, column, cut
-                    found.blank_right = tried.blank_right
+                    found.blank_right = cuts.blank_right
 
 
 @inlined
-def _cuts_of(work: Any, share: int, leaf: int, column: int) -> tuple[np.ndarray, Cuts, float, int]:
-    """The column's sums, all its cuts, their shortfall, and in how many variants to try them."""
-    table, record, histograms, l2 = work.table, work.leaves[leaf], work.histograms, work.tree[0].l2
-    sums, start, n_codes = histograms.running[record.slot], table.first_cell[column], table.n_codes[column]
-    if not table.categorical[column]:
-        has_blanks = sums[0, start] > 0
-        first, last = (
-            (0, n_codes - 2) if has_blanks else (table.cut_range[column, 0], table.cut_range[column, 1])
-        )
-        return (
-            sums,
-            Cuts(start, first, last, False, l2, record.min_hessian),
-            record.shortfall,
-            1 + has_blanks,
-        )
-    arranged = histograms.arranged[share]
-    if not has_many_levels(n_codes):
-        isolate_levels(sums, start, arranged)
-        first = 0 if arranged[0, 0] > 0 else 1 if arranged[0, 1] > 0 else 2
-        return arranged, Cuts(0, first, n_codes - 1, False, l2, record.min_hessian), record.shortfall, 1
-    last = arrange_levels(work, share, leaf, column)[1]
-    cuts = Cuts(0, 0, last - 1, False, l2 + work.tree[0].category_l2, record.min_group_hessian)
-    return arranged, cuts, record.category_shortfall, 1 + work.policy.random_cuts
+def _thresholds(work: Any, leaf: int, column: int) -> _Choices:
+    """A numeric column's cuts with its blanks on the left, and if the leaf has any, on the right."""
+    table, record, l2 = work.table, work.leaves[leaf], work.tree[0].l2
+    sums, start = work.histograms.running[record.slot], table.first_cell[column]
+    first, last, has_blanks = table.cut_range[column, 0], table.cut_range[column, 1], sums[0, start] > 0
+    if has_blanks:
+        first, last = 0, table.n_codes[column] - 2
+    cuts = _drawn_if_random(work, record, column, Cuts(start, first, last, False, l2, record.min_hessian))
+    blank_right = Cuts(start, cuts.first, cuts.last, True, l2, record.min_hessian)
+    return _Choices(sums, record.shortfall, 1 + has_blanks, cuts, blank_right)
 
 
 @inlined
-def _variant(work: Any, cuts: Cuts, variant: int, record: Any, column: int) -> Cuts:
-    """The second variant sends a numeric column's blanks right, or cuts levels from their other end."""
-    first, last, is_category = cuts.first, cuts.last, work.table.categorical[column]
-    if work.policy.random_cuts and first <= last:
-        step = _random_step(work, last - first + 1, record, column)
-        cut = last - step if variant and is_category else first + step
-        first, last = max(first, cut), min(last, cut)  # empty, for a step past the end
-    return Cuts(cuts.start, first, last, variant == 1 and not is_category, cuts.l2, cuts.min_hessian)
+def _single_levels(work: Any, share: int, leaf: int, column: int) -> _Choices:
+    """Each of a few levels against the rest."""
+    table, record, arranged = work.table, work.leaves[leaf], work.histograms.arranged[share]
+    isolate_levels(work.histograms.running[record.slot], table.first_cell[column], arranged)
+    first = BLANK if arranged[0, BLANK] > 0 else OTHER_LEVEL if arranged[0, OTHER_LEVEL] > 0 else FIRST_LEVEL
+    cuts = Cuts(0, first, table.n_codes[column] - 1, False, work.tree[0].l2, record.min_hessian)
+    cuts = _drawn_if_random(work, record, column, cuts)
+    return _Choices(arranged, record.shortfall, 1, cuts, cuts)
 
 
 @inlined
-def _random_step(work: Any, n_cuts: int, record: Any, column: int) -> int:
-    """Ranked levels would nearly always beat a blind numeric cut, and overfit, so most of their draws miss.
+def _extreme_levels(work: Any, share: int, leaf: int, column: int) -> _Choices:
+    """The lowest or the highest few of many levels against the rest. A random cut is tried from each end."""
+    record, tree, arranged = work.leaves[leaf], work.tree[0], work.histograms.arranged[share]
+    n_cuts = arrange_levels(work, share, leaf, column)[1]
+    cuts = Cuts(0, 0, n_cuts - 1, False, tree.l2 + tree.category_l2, record.min_group_hessian)
+    if not work.policy.random_cuts:
+        return _Choices(arranged, record.category_shortfall, 1, cuts, cuts)
+    # Ranked levels would nearly always beat a blind numeric cut, and overfit, so most of their draws miss.
+    # A feature's columns share one chance, and it falls with the levels that `min_data_per_group` rows take.
+    odds = work.table.n_siblings[column] * (1 + work.policy.min_group_rows * n_cuts // record.count)
+    step = random_below(mix(record.key, column), n_cuts * odds)
+    return _Choices(arranged, record.category_shortfall, 2, _only(cuts, step), _only(cuts, cuts.last - step))
 
-    A feature's columns share one chance, and it falls with the levels that `min_data_per_group` rows take.
-    """
-    n_steps = n_cuts
-    if work.table.categorical[column] and has_many_levels(work.table.n_codes[column]):
-        n_steps *= work.table.n_siblings[column] * (1 + work.policy.min_group_rows * n_cuts // record.count)
-    return random_below(mix(record.key, column), n_steps)
+
+@inlined
+def _drawn_if_random(work: Any, record: Any, column: int, cuts: Cuts) -> Cuts:
+    if not work.policy.random_cuts:
+        return cuts
+    return _only(cuts, cuts.first + random_below(mix(record.key, column), cuts.last - cuts.first + 1))
+
+
+@inlined
+def _only(cuts: Cuts, cut: int) -> Cuts:
+    """That one of the cuts, or none if it is not among them."""
+    first, last = max(cuts.first, cut), min(cuts.last, cut)
+    return Cuts(cuts.start, first, last, cuts.blank_right, cuts.l2, cuts.min_hessian)

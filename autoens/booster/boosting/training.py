@@ -6,18 +6,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from autoens.booster.boosting.allocating import Labelled, allocate
 from autoens.booster.boosting.crews import SharingClasses, SharingTrees
 from autoens.booster.boosting.gradients import MAX_ROWS
 from autoens.booster.boosting.losses import Loss
 from autoens.booster.boosting.settings import Settings
-from autoens.booster.boosting.workspace import Labelled, allocate
 from autoens.booster.trees import Trees
 from autoens.deadline import Deadline
 from autoens.errors import DataError
 
-# Cells of the table and of its histograms, below which a further thread never pays.
+# The work, in cells of the table, below which a further thread never pays.
 _TREE_CELLS_PER_THREAD = 30_000
 _ROUND_CELLS_PER_THREAD = 500_000
+_CELLS_PER_CODE = 8  # searching one code costs about as much as adding this many cells of the table
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ def _crew(
     deadline: Deadline,
 ) -> SharingClasses | SharingTrees:
     bins, n_threads = sets[0].bins, settings.n_threads
-    cells = bins.codes.size + 8 * int(bins.binner.n_codes.sum())
+    cells = bins.codes.size + _CELLS_PER_CODE * int(bins.binner.n_codes.sum())
     enough_classes = not settings.vector_leaves and 1 < n_threads <= loss.n_outputs
     if enough_classes and cells * loss.n_outputs >= n_threads * _ROUND_CELLS_PER_THREAD:
         return SharingClasses(allocate(sets, start, loss, settings, 1), losses, n_threads)

@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import Tags, assert_all_finite, column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils import Tags, column_or_1d
 
 from autoens.booster.binning import MAX_BINS, Binner, Bins
 from autoens.booster.estimators.features import Features, declares_categories
@@ -51,10 +50,9 @@ class TreeEstimator(Stored, BaseEstimator):
 
     @property
     def feature_names_in_(self) -> np.ndarray:
-        names = self.features_.names
-        if names is None or not all(isinstance(name, str) for name in names):
+        if (names := self.features_.text_names()) is None:
             raise AttributeError("feature_names_in_ needs a fit on a data frame whose names are text.")
-        return np.array(names, object)
+        return names
 
     def was_fitted_on(self, X: Any) -> bool:
         """Whether a substantial part of these rows were among the training rows."""
@@ -78,8 +76,7 @@ class TreeEstimator(Stored, BaseEstimator):
         return default if self.random_state is None else int(self.random_state)
 
     def _learn_bins(self, X: Any, categorical_feature: Any, max_bins: int = MAX_BINS) -> Bins:
-        for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
-            delattr(self, name)  # nothing of an earlier fit may outlive this one, even if it fails
+        forget_fit(self)
         if isinstance(X, Bins):
             if max_bins != MAX_BINS or declares_categories(categorical_feature):
                 raise ConfigError(
@@ -100,16 +97,10 @@ class TreeEstimator(Stored, BaseEstimator):
         return X
 
     def _matrix(self, X: Any) -> np.ndarray:
-        matrix, expected = self.features_.to_matrix(X), self.binner_.n_features
-        if matrix.shape[1] != expected:
-            name = type(self).__name__
-            raise DataError(
-                f"X has {matrix.shape[1]} features, but {name} is expecting {expected} features as input."
-            )
-        return matrix
+        return checked_width(self.features_.to_matrix(X), self)
 
     def _fitted_trees(self) -> Trees:
-        if not hasattr(self, "trees_"):
+        if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first.")
         return self.trees_
 
@@ -127,39 +118,18 @@ class TreeEstimator(Stored, BaseEstimator):
         trees.require_statistics()
         return np.bincount(self.binner_.feature[trees.column], per_split, self.n_features_in_)
 
-    def _learn_classes(self, y: Any, n_rows: int) -> np.ndarray:
-        """Set `classes_`, and return each row's place in it."""
-        y = target_column(y, n_rows)
-        codes, seen = pd.factorize(y)
-        if (codes < 0).any():
-            raise DataError(f"The target must have no blanks (NaN); row {np.argmax(codes < 0)} is blank.")
-        assert_all_finite(seen, input_name="y")
-        check_classification_targets(np.repeat(seen, 2))  # twice, or it warns that the labels are all unique
-        self.classes_, places = np.unique(np.asarray(seen, y.dtype), return_inverse=True)
-        return places.astype(np.min_scalar_type(len(places)))[codes]
-
-    def _weigh_classes(self, places: np.ndarray, weight: np.ndarray) -> np.ndarray:
-        if self.class_weight is None:
-            return weight
-        if self.class_weight == "balanced":
-            totals = np.bincount(places, weight, len(self.classes_))
-            return (
-                weight * (totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, 1))[places]
-            )
-        if unknown := set(self.class_weight) - set(self.classes_.tolist()):
-            raise ConfigError(f"class_weight names {unknown.pop()!r}, which is not a class of the target.")
-        by_class = np.array([self.class_weight.get(label, 1) for label in self.classes_.tolist()])
-        return row_weights(weight * by_class[places], len(weight))
-
     def to_state(self) -> State:
         """The model as JSON values and arrays. An ensemble also stores its unfitted template."""
         parameters = {"parameters": {name: _to_json(value) for name, value in self._parameters().items()}}
         return parameters | self._fitted_state() if self.__sklearn_is_fitted__() else parameters
 
     def _fitted_state(self) -> State:
-        state: State = {"trees": self._trees_in_use().to_state(), "binner": self.binner_.to_state()}
-        state["features"] = self.features_.to_state()
-        state["sketch"] = self.sketch_ and self.sketch_.to_state()
+        state: State = {
+            "trees": self._trees_in_use().to_state(),
+            "binner": self.binner_.to_state(),
+            "features": self.features_.to_state(),
+            "sketch": self.sketch_ and self.sketch_.to_state(),
+        }
         if hasattr(self, "classes_"):
             state["classes"] = {"labels": self.classes_.tolist(), "dtype": self.classes_.dtype.str}
         return state
@@ -177,10 +147,8 @@ class TreeEstimator(Stored, BaseEstimator):
         return model
 
     def _restore(self, state: State) -> None:
-        self.features_, self.binner_ = (
-            Features.from_state(state["features"]),
-            Binner.from_state(state["binner"]),
-        )
+        self.features_ = Features.from_state(state["features"])
+        self.binner_ = Binner.from_state(state["binner"])
         self.trees_ = Trees.from_state(state["trees"], len(self.binner_.feature))
         self.sketch_ = state["sketch"] and Sketch(**state["sketch"])
         if "classes" in state:
@@ -192,6 +160,21 @@ class TreeEstimator(Stored, BaseEstimator):
         """Two classes need only one."""
         n_classes = len(getattr(self, "classes_", ()))
         return n_classes if n_classes > 2 else 1
+
+
+def forget_fit(estimator: Any) -> None:
+    """Nothing of an earlier fit may outlive the next, even if that fails."""
+    for name in [name for name in vars(estimator) if name.endswith("_") and not name.startswith("_")]:
+        delattr(estimator, name)
+
+
+def checked_width(matrix: np.ndarray, estimator: Any) -> np.ndarray:
+    if matrix.shape[1] != estimator.n_features_in_:
+        raise DataError(
+            f"X has {matrix.shape[1]} features, but {type(estimator).__name__} "
+            f"is expecting {estimator.n_features_in_} features as input."
+        )
+    return matrix
 
 
 def target_column(y: Any, n_rows: int) -> np.ndarray:

@@ -5,15 +5,16 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from sklearn.base import ClassifierMixin, RegressorMixin
 
 from autoens.booster.binning import MAX_BINS, Bins
+from autoens.booster.boosting.allocating import Labelled
 from autoens.booster.boosting.losses import HUBER, LOGISTIC, QUANTILE, REGRESSION_LOSSES, SOFTMAX, Loss
 from autoens.booster.boosting.settings import Settings
 from autoens.booster.boosting.training import train
-from autoens.booster.boosting.workspace import Labelled
 from autoens.booster.estimators.base import TreeEstimator, checked_deadline, row_weights, target_column
+from autoens.booster.estimators.classes import learn_classes, places_among, weigh_classes
+from autoens.booster.estimators.monotone import directions
 from autoens.booster.estimators.parameters import check_parameters, one_of
 from autoens.booster.predictor import add_trees
 from autoens.booster.shap import contributions
@@ -21,7 +22,7 @@ from autoens.booster.state import State, require, stored_array
 from autoens.booster.threads import count_threads
 from autoens.booster.trees import Trees
 from autoens.deadline import Deadline
-from autoens.errors import ConfigError, DataError, did_you_mean
+from autoens.errors import ConfigError, DataError
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -122,40 +123,16 @@ class _Booster(TreeEstimator):
         return Labelled(bins, y, self._weigh(y, row_weights(weight, len(y))), init_score)
 
     def _settings(self) -> Settings:
-        parameters = self._parameters()
+        parameters, names = self._parameters(), self.features_.names or range(self.n_features_in_)
         derived: dict[str, Any] = {
             "max_depth": self.max_depth if (self.max_depth or 0) > 0 else None,
-            "monotone_constraints": self._monotone_by_feature(),
+            "monotone_constraints": directions(self.monotone_constraints, names, self.binner_, self.loss_),
             "vector_leaves": parameters.get("multi_strategy") == "multi_output_tree",
             "seed": self._seed(default=0),
             "n_threads": self._n_threads,
         }
-        return Settings(**{field.name: (parameters | derived)[field.name] for field in fields(Settings)})
-
-    def _monotone_by_feature(self) -> tuple[int, ...]:
-        given, names = self.monotone_constraints, self.features_.names or range(self.n_features_in_)
-        if given is None:
-            return (0,) * self.n_features_in_
-        if isinstance(given, Mapping):
-            for name in given.keys() - set(names):
-                raise ConfigError(
-                    f"monotone_constraints names no column {name!r}.{did_you_mean(name, names)}"
-                )
-            given = [given.get(name, 0) for name in names]
-        if len(given) != len(names) or not set(given) <= {-1, 0, 1}:
-            raise ConfigError(
-                f"monotone_constraints must be -1, 0 or 1 for each of {len(names)} columns; got {given}."
-            )
-        if any(given) and (self.loss_.kind == SOFTMAX or self.loss_.fits_leaves_by_quantile):
-            raise ConfigError(
-                "monotone_constraints cannot hold with many classes, or the l1, huber or quantile loss."
-            )
-        for feature in self.binner_.feature[self.binner_.categorical]:
-            if given[feature]:
-                raise ConfigError(
-                    f"monotone_constraints cannot apply to {names[feature]!r}: categories have no order."
-                )
-        return tuple(given)
+        values = parameters | derived
+        return Settings(**{field.name: values[field.name] for field in fields(Settings)})
 
     @property
     def _n_threads(self) -> int:
@@ -271,7 +248,7 @@ class BoosterClassifier(ClassifierMixin, _Booster):
         return Loss(SOFTMAX if self._n_outputs > 1 else LOGISTIC, n_outputs=self._n_outputs)
 
     def _learn_target(self, y: Any, n_rows: int) -> np.ndarray:
-        places = self._learn_classes(y, n_rows)
+        self.classes_, places = learn_classes(target_column(y, n_rows))
         if len(self.classes_) < 2:
             raise DataError(
                 f"The target must have two or more classes; it has one class, {self.classes_[0]}."
@@ -279,25 +256,20 @@ class BoosterClassifier(ClassifierMixin, _Booster):
         return places
 
     def _read_target(self, y: Any, n_rows: int) -> np.ndarray:
-        y = target_column(y, n_rows)
-        place_of = {label: place for place, label in enumerate(self.classes_.tolist())}
-        codes, labels = pd.factorize(y, use_na_sentinel=False)
-        places = np.array([place_of.get(label, -1) for label in labels.tolist()])[codes]
-        if (places < 0).any():
-            raise DataError(f"eval_set holds the class {y[places.argmin()]}, which the training rows lack.")
-        return places
+        return places_among(self.classes_, target_column(y, n_rows))
 
     def _weigh(self, y: np.ndarray, weight: np.ndarray) -> np.ndarray:
-        return self._weigh_classes(y, weight)
+        return weigh_classes(self.class_weight, self.classes_, y, weight)
 
 
 def _validation_parts(pairs: Any, weights: Any, init_scores: Any) -> Iterator[tuple[Any, Any, Any]]:
-    pairs = [pairs] if isinstance(pairs, tuple) and not isinstance(pairs[0], tuple) else pairs or []
+    pairs = pairs or []
+    if isinstance(pairs, tuple) and not isinstance(pairs[0], tuple):  # a lone pair
+        pairs = [pairs]
     if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
         raise ConfigError("eval_set must be a list of (X, y) pairs.")
-    weights, init_scores = (
-        [None] * len(pairs) if given is None else given for given in (weights, init_scores)
-    )
+    weights = [None] * len(pairs) if weights is None else weights
+    init_scores = [None] * len(pairs) if init_scores is None else init_scores
     if not len(pairs) == len(weights) == len(init_scores):
         raise ConfigError("eval_sample_weight and eval_init_score must have one entry for each eval_set.")
     return zip(pairs, weights, init_scores, strict=True)

@@ -15,6 +15,7 @@ from autoens.errors import ConfigError, DataError, did_you_mean
 from autoens.storing import Stored
 
 _UNSEEN = -1.0
+_LARGEST_EXACT = 2**53  # past this, float64 skips whole numbers
 _NUMBERS = {"integer", "integer-na", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 _LEVELS = {"string", "mixed", "mixed-integer", "interval"}
 
@@ -56,17 +57,18 @@ class Features(Stored):
         if frame is None:
             frame = pd.DataFrame(check_array(X, dtype=None, ensure_all_finite=False))
         elif self.names is not None and (found := frame.columns.tolist()) != self.names:
-            spelled = [str(name) for name in found]
-            for name in map(str, self.names):
-                if spelled.count(name) != 1:
-                    fault = "repeated" if name in spelled else "missing"
-                    raise DataError(f"The column {name!r}, which the model was fitted on, is {fault}.")
-            frame = frame.iloc[:, [spelled.index(str(name)) for name in self.names]]
+            frame = frame.iloc[:, _positions(self.names, found)]
         return self._read(frame)
+
+    def text_names(self) -> np.ndarray | None:
+        """The names as `feature_names_in_` holds them, if all are text."""
+        if self.names and all(isinstance(name, str) for name in self.names):
+            return np.array(self.names, object)
+        return None
 
     def _read(self, frame: pd.DataFrame) -> np.ndarray:
         dtypes = frame.dtypes.tolist()
-        if not self.levels and all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in dtypes):
+        if not self.levels and all(isinstance(dtype, np.dtype) and _is_numeric(dtype) for dtype in dtypes):
             return as_floats(frame.to_numpy(np.result_type(np.float32, *set(dtypes))))
         matrix = np.empty(frame.shape, order="F")
         for position, (_, column) in enumerate(frame.items()):
@@ -89,8 +91,18 @@ def _as_frame(X: Any) -> pd.DataFrame | None:
         return X
     polars = sys.modules.get("polars")
     if polars and isinstance(X, polars.LazyFrame):
-        raise DataError("X is a LazyFrame; call collect() on it first.")
+        X = X.collect()
     return X.to_pandas() if polars and isinstance(X, polars.DataFrame) else None
+
+
+def _positions(names: list[Any], found: list[Any]) -> list[int]:
+    spelled = [str(name) for name in found]
+    counts, position_of = Counter(spelled), {name: position for position, name in enumerate(spelled)}
+    for name in map(str, names):
+        if counts[name] != 1:
+            fault = "repeated" if counts[name] else "missing"
+            raise DataError(f"The column {name!r}, which the model was fitted on, is {fault}.")
+    return [position_of[str(name)] for name in names]
 
 
 def _is_numeric(dtype: Any) -> bool:
@@ -98,9 +110,9 @@ def _is_numeric(dtype: Any) -> bool:
 
 
 def _exceeds_floats(values: pd.Index) -> bool:
-    return (
-        values.dtype.kind in "iu" and len(values) > 0 and max(int(values.max()), -int(values.min())) > 2**53
-    )
+    if values.dtype.kind not in "iu" or values.empty:
+        return False
+    return max(int(values.max()), -int(values.min())) > _LARGEST_EXACT
 
 
 def _codes_and_values(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
@@ -141,7 +153,7 @@ def _level_places(name: Any, values: pd.Index, levels: list[str]) -> np.ndarray:
             raise DataError(
                 f"The column {name!r} held text at fit, and now holds numbers such as {values[0]}."
             )
-        places |= {number: place for place, number in as_numbers.items() if abs(number) <= 2**53}
+        places |= {number: place for place, number in as_numbers.items() if abs(number) <= _LARGEST_EXACT}
     return np.array([places.get(str(value), places.get(value, _UNSEEN)) for value in values.tolist()])
 
 

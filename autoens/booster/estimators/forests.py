@@ -13,6 +13,7 @@ from sklearn.metrics import accuracy_score, r2_score
 
 from autoens.booster.boosting.losses import SQUARED, Loss
 from autoens.booster.estimators.base import TreeEstimator, checked_deadline, row_weights, target_column
+from autoens.booster.estimators.classes import learn_classes, weigh_classes
 from autoens.booster.estimators.parameters import check_parameters, one_of, whole
 from autoens.booster.forest.training import Forest
 from autoens.booster.forest.workspace import Settings
@@ -165,8 +166,8 @@ class _Classifier(ClassifierMixin, _AveragedTrees):
         return means if self._n_outputs > 1 else np.hstack([1 - means, means])[:, : len(self.classes_)]
 
     def _learn_target(self, y: Any, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        places = self._learn_classes(y, len(weight))
-        return places, self._weigh_classes(places, weight)
+        self.classes_, places = learn_classes(target_column(y, len(weight)))
+        return places, weigh_classes(self.class_weight, self.classes_, places, weight)
 
     def _score_out_of_bag(self, means: np.ndarray, y: np.ndarray, weight: np.ndarray) -> None:
         self.oob_decision_function_, known = self.probabilities_of(means), ~np.isnan(means[:, 0])

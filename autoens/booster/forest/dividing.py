@@ -7,13 +7,13 @@ import numpy as np
 from autoens.booster.encoding import BLANK, N_CODES
 from autoens.booster.forest.examining import examine
 from autoens.booster.forest.levels import UNRANKED, rank_levels
-from autoens.booster.forest.workspace import BYTE_LANES, ROW_WEIGHT, Workspace
-from autoens.booster.grower import make_grower
+from autoens.booster.forest.workspace import ROW_WEIGHT, Workspace
+from autoens.booster.grower import WHOLE_TREE, make_grower
 from autoens.booster.native.arithmetic import mix
 from autoens.booster.native.jit import inlined, kernel
-from autoens.booster.native.lanes import lane_numbers, lanes_of, load, reinterpret, store, to_bits
+from autoens.booster.native.lanes import WORD, lane_numbers, lanes_of, load, reinterpret, store, to_bits
 from autoens.booster.native.memory import by_reference
-from autoens.booster.rules import above_threshold, numeric_rule
+from autoens.booster.rules import above_threshold, numeric_rule, parts_of
 from autoens.booster.trees import BY_SET
 
 
@@ -24,19 +24,18 @@ def _open_root(work: Any) -> None:
         rows[count] = row
         count += samples[row, ROW_WEIGHT] > 0
     root.start, root.stop = 0, count
-    rank_levels(work, rows[:count], mix(root.key, -3))
+    rank_levels(work, rows[:count], mix(root.key, WHOLE_TREE))
     examine(work, 0, work.frontier.max_leaves > 1)
 
 
 @inlined
 def _divide(work: Any, split: Any, new_leaf: int, search: bool) -> None:
     left, right = work.leaves[split.leaf], work.leaves[new_leaf]
-    threshold, blank_right, has_blanks = left.rule >> 1, left.rule & 1, left.has_blanks
+    (threshold, blank_right), has_blanks = parts_of(left.rule), left.has_blanks
     parent_rows = work.rows[(left.depth - 1) % 2][left.start : left.stop]
     divided = work.rows[left.depth % 2][left.start : left.stop]
     n_left, gap = _partition(work, parent_rows, divided, split.column, left.rule)
     right.start, right.stop, left.stop = left.start + n_left, left.stop, left.start + n_left
-    left.key, right.key = mix(left.key, -1), mix(left.key, -2)
     examine(work, split.leaf, search)
     examine(work, new_leaf, search)
 
@@ -55,7 +54,7 @@ def _divide(work: Any, split: Any, new_leaf: int, search: bool) -> None:
 def _partition(work: Any, rows: np.ndarray, divided: np.ndarray, column: int, rule: int) -> tuple[int, int]:
     """Fill `divided` from both ends. Returns the rows that go left, and the empty codes past the cut."""
     by_row, ranks = work.table.by_row, work.ranks[column]
-    threshold, blank_right = rule >> 1, rule & 1
+    threshold, blank_right = parts_of(rule)
     n_left, gap = 0, N_CODES
     for at in range(rows.size):
         row = rows[at]
@@ -69,8 +68,8 @@ def _partition(work: Any, rows: np.ndarray, divided: np.ndarray, column: int, ru
 @inlined
 def _list_levels(split: Any, ranks: np.ndarray, unseen_go_right: bool) -> None:
     """Turn a rule on ranks into a set of codes."""
-    for first in range(0, N_CODES, BYTE_LANES):
-        rank, code = load(ranks, first, BYTE_LANES), lane_numbers(np.uint8, BYTE_LANES) + first
+    for first in range(0, N_CODES, WORD):
+        rank, code = load(ranks, first, WORD), lane_numbers(np.uint8, WORD) + first
         unseen = to_bits((rank == UNRANKED) & (code != BLANK))
         right = to_bits(above_threshold(rank, split.rule))
         right = right | unseen if unseen_go_right else right & ~unseen
@@ -84,6 +83,4 @@ _grow = make_grower(_open_root, _divide)
 @kernel
 def grow_tree(workspace: Workspace, key: int, splits: np.ndarray) -> int:
     """Grow one tree on the rows that have weight, and return its number of splits."""
-    work = by_reference(workspace)
-    work.leaves[0].key = key
-    return _grow(work, splits)
+    return _grow(by_reference(workspace), key, splits)

@@ -22,6 +22,7 @@ from autoens.booster.native.lanes import (
     where,
 )
 from autoens.booster.native.shuffles import tile
+from autoens.booster.rules import numeric_rule
 
 _LEAST_GAIN = 1e-300  # a split that gains nothing is still made, since the next one may: think of XOR
 _FEW_ROWS = 4 * LANES  # up to here, comparing every pair of rows beats a histogram
@@ -29,31 +30,28 @@ _FEW_ROWS = 4 * LANES  # up to here, comparing every pair of rows beats a histog
 
 @routine
 def examine(work: Any, leaf: int, search: bool) -> None:
-    """As in scikit-learn, the draw goes past `max_features` only while all are constant in the leaf."""
-    record, features, first_column, drawn = (
-        work.leaves[leaf],
-        work.features,
-        work.table.first_column,
-        work.drawn,
-    )
+    record = work.leaves[leaf]
     rows = work.rows[record.depth % 2][record.start : record.stop]
-    n_sums = (
-        _describe_classes(work, leaf, rows)
-        if work.values.shape[1] > 1
-        else _describe_target(work, leaf, rows)
-    )
-    work.covers[leaf], record.gain = work.totals[WEIGHT], 0
-    if not search or n_sums == 0 or rows.size < work.min_split_rows:
-        return
+    many_classes = work.values.shape[1] > 1
+    n_sums = _describe_classes(work, leaf, rows) if many_classes else _describe_target(work, leaf, rows)
+    work.covers[leaf] = work.totals[WEIGHT]
+    if search and n_sums > 0 and rows.size >= work.min_split_rows:
+        _search_features(work, record, rows, n_sums)
+
+
+@inlined
+def _search_features(work: Any, record: Any, rows: np.ndarray, n_sums: int) -> None:
+    """As in scikit-learn, the draw goes past `max_features` only while all are constant in the leaf."""
+    features, first_column, drawn = work.features, work.table.first_column, work.drawn
     n_waiting, any_varies = 0, False
     for turn in range(features.size):
         other = turn + random_below(mix(record.key, turn), features.size - turn)
         feature, features[other] = features[other], features[turn]
-        features[turn], enough = feature, turn + 1 >= work.max_features
+        features[turn] = feature
         for column in range(first_column[feature], first_column[feature + 1]):
             drawn[n_waiting] = column
             n_waiting += 1
-        if enough:
+        if turn + 1 >= work.max_features:
             for first in range(0, n_waiting, QUAD):
                 any_varies |= _search_columns(work, record, rows, n_sums, first, min(n_waiting - first, QUAD))
             if any_varies:
@@ -76,8 +74,9 @@ def _search_columns(
         cuts = lowest + (reinterpret(draws, np.int32) * (highest - lowest) >> 16)
         cuts = where(lane_numbers(np.int32, QUAD) < n_columns, cuts, highest)
     for blank_right in range(1 + (to_bits(lowest == BLANK) != 0)):
-        for at in range(rows.size * blank_right):
-            store(work.codes, (at, 0), load(work.codes, (at, 0), QUAD) - 1 & 255)
+        if blank_right:  # as in a rule, the blank wraps round to the top
+            for at in range(rows.size):
+                store(work.codes, (at, 0), (load(work.codes, (at, 0), QUAD) - 1) & 255)
         if work.random_cuts:
             gain, choice = best_of_given_cuts(work, rows.size, n_sums, max(cuts - blank_right, 0))
         elif rows.size * (1 + (FIRST_SUM + n_sums > QUAD)) <= _FEW_ROWS:
@@ -85,8 +84,10 @@ def _search_columns(
         else:
             gain, choice = best_cut_by_histogram(work, rows.size, n_sums, n_columns)
         if gain >= 0 and gain + _LEAST_GAIN > record.gain:
-            record.gain, record.column = gain + _LEAST_GAIN, drawn[min(first + (choice >> 8), last)]
-            record.rule, record.has_blanks = 2 * (choice & 255) + blank_right, lowest[choice >> 8] == BLANK
+            place, cut = divmod(choice, N_CODES)
+            record.gain, record.column = gain + _LEAST_GAIN, drawn[min(first + place, last)]
+            record.rule = numeric_rule(cut + blank_right, blank_right)
+            record.has_blanks = lowest[place] == BLANK
     return True
 
 
@@ -94,12 +95,12 @@ def _search_columns(
 def _gather(work: Any, rows: np.ndarray, columns: tuple[int, ...]) -> tuple[Any, Any]:
     """Copy the rows' ranks in four columns to `work.codes`. Returns each column's lowest and highest."""
     by_row, ranks, codes = work.table.by_row, work.ranks, work.codes
-    (a, b, c, d), lowest, highest = columns, splat(np.int32(N_CODES), QUAD), splat(np.int32(0), QUAD)
+    a, b, c, d = columns
+    lowest, highest = splat(np.int32(N_CODES), QUAD), splat(np.int32(0), QUAD)
     for at in range(rows.size):
         row = by_row[rows[at]]
-        four = convert(
-            lanes_of((ranks[a, row[a]], ranks[b, row[b]], ranks[c, row[c]], ranks[d, row[d]])), np.int32
-        )
+        ranked = ranks[a, row[a]], ranks[b, row[b]], ranks[c, row[c]], ranks[d, row[d]]
+        four = convert(lanes_of(ranked), np.int32)
         store(codes, (at, 0), four)
         lowest, highest = min(lowest, four), max(highest, four)
     return lowest, highest
@@ -137,7 +138,9 @@ def _describe_classes(work: Any, leaf: int, rows: np.ndarray) -> int:
     for label in range(values.size):
         values[label] /= total
     totals[WEIGHT] = total
-    for at in range(rows.size if n_places > FIRST_SUM else 0):
+    if n_places <= FIRST_SUM:
+        return 0
+    for at in range(rows.size):
         place = work.places[at] = place_of_class[int(samples[rows[at], TARGET])]
         weight = samples[rows[at], ROW_WEIGHT]
         entry = lanes_of((1.0, weight, weight * (place == FIRST_SUM), weight * (place == FIRST_SUM + 1)))

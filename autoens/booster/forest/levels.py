@@ -40,10 +40,9 @@ def rank_levels(work: Any, rows: np.ndarray, key: int) -> None:
 def _rank(sums: np.ndarray, mean: float, ranks: np.ndarray) -> None:
     """Ranks count from 1, and an unranked code counts no others, since its mean is NaN. Clears `sums`."""
     for code in range(sums.shape[0]):
-        seen = sums[code, 0] > 0 and code != BLANK
-        sums[code, 1] = (
-            (sums[code, 1] - mean * sums[code, 0]) / (sums[code, 0] + _PRIOR_ROWS) if seen else np.nan
-        )
+        weight, total = sums[code, 0], sums[code, 1]
+        seen = weight > 0 and code != BLANK
+        sums[code, 1] = (total - mean * weight) / (weight + _PRIOR_ROWS) if seen else np.nan
     for code in range(sums.shape[0]):
         rank = 0
         for other in range(sums.shape[0]):

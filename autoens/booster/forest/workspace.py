@@ -12,16 +12,12 @@ from autoens.booster.grower import LEAF_FIELDS, Frontier
 from autoens.booster.native.lanes import LANES
 from autoens.booster.native.memory import aligned_zeros, round_up
 
-QUAD = 4  # doubles are added four at a time
+QUAD = 4  # columns are searched, and the places of a cell added, four at a time
 ROWS, WEIGHT, FIRST_SUM = range(3)  # the places in a cell
 TARGET, ROW_WEIGHT = range(2)  # the places in a sample
-BYTE_LANES = 64
 COLUMN_CELLS = N_CODES + 10  # not a power of two, so that columns fall in different cache sets
 
-_LEAF = np.dtype(
-    [*LEAF_FIELDS, ("start", "i8"), ("stop", "i8"), ("rule", "i8"), ("has_blanks", "i8"), ("key", "i8")],
-    align=True,
-)
+_LEAF = np.dtype([*LEAF_FIELDS, ("start", "i8"), ("stop", "i8"), ("rule", "i8"), ("has_blanks", "i8")])
 
 
 @dataclass(frozen=True)
@@ -69,9 +65,7 @@ class Workspace(NamedTuple):
 
     # The tree being grown
     samples: np.ndarray  # [row, 2]: its target, or with many outputs its class, and its weight in this tree
-    rows: (
-        np.ndarray
-    )  # [depth % 2, place]: a leaf's rows lie together, and a split moves them to the other half
+    rows: np.ndarray  # [depth % 2, place]: a leaf's lie together, and a split moves them to the other half
     ranks: np.ndarray  # uint8 [column, code]: the order in which codes are cut
     level_sums: np.ndarray  # [category column, code, 2], all zero between uses
     min_leaf_weight: np.ndarray  # one number
@@ -87,7 +81,7 @@ class Workspace(NamedTuple):
     cells: np.ndarray  # [4 * code * cell width]; this and the next two are zero between uses
     occupied: np.ndarray
     class_sums: np.ndarray  # [place, lane]
-    running: np.ndarray
+    running: np.ndarray  # the sum of the cells scanned so far
 
     max_features: int
     min_split_rows: int
@@ -97,9 +91,8 @@ class Workspace(NamedTuple):
 
 def allocate(table: Table, y: np.ndarray, n_outputs: int, settings: Settings) -> Workspace:
     n_rows, n_columns = len(y), len(table.n_codes)
-    frontier = Frontier.allocate(
-        max(n_rows // settings.min_leaf_rows, 1), settings.max_leaves, settings.max_depth
-    )
+    most_leaves = max(n_rows // settings.min_leaf_rows, 1)
+    frontier = Frontier.allocate(most_leaves, settings.max_leaves, settings.max_depth)
     cell_width = round_up(FIRST_SUM + n_outputs, QUAD)
     return Workspace(
         table=table,

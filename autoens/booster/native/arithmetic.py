@@ -8,7 +8,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from autoens.booster.native.jit import inlined
-from autoens.booster.native.lanes import LANES, convert, lane_numbers, reinterpret
+from autoens.booster.native.lanes import LANES, WORD, convert, lane_numbers, reinterpret
 
 _LOG_2 = math.log(2)
 _MANTISSA_BITS = 23
@@ -33,6 +33,12 @@ def lowest_bit(_: Any, word: Any) -> Any:
 @inlined
 def without_lowest_bit(word: np.uint64) -> np.uint64:
     return word & (word - np.uint64(1))
+
+
+@inlined
+def bits_from(words: np.ndarray, position: int) -> np.uint64:
+    """The bit of a mask at `position`, lowest, and those that follow it in its word."""
+    return words[position // WORD] >> np.uint64(position % WORD)
 
 
 @inlined

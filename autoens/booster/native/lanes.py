@@ -24,6 +24,7 @@ def cpu_has(feature: str) -> bool:
 
 REGISTER_BYTES = 64 if cpu_has("avx512bw") else 32
 LANES = REGISTER_BYTES // 4  # 32-bit values to a register
+WORD = 64  # lanes whose mask fills a word of bits
 
 
 class Lanes(types.Type):
@@ -35,9 +36,8 @@ class Lanes(types.Type):
 @register_model(Lanes)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Lanes) -> None:
-        super().__init__(
-            manager, lanes, ir.VectorType(manager.lookup(lanes.dtype).get_value_type(), lanes.count)
-        )
+        lane = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(lane, lanes.count))
 
 
 def pick(builder: Any, first: Any, second: Any, positions: Iterable[int]) -> Any:
@@ -98,9 +98,8 @@ def _instruction(*names: str) -> Callable[..., Any]:
 
 def _comparison(symbol: str) -> Callable[..., Any]:
     def emit(builder: Any, dtype: Any, left: Any, right: Any) -> Any:
-        return getattr(builder, _by_type(dtype, "fcmp_ordered", "icmp_signed", "icmp_unsigned"))(
-            symbol, left, right
-        )
+        compare = getattr(builder, _by_type(dtype, "fcmp_ordered", "icmp_signed", "icmp_unsigned"))
+        return compare(symbol, left, right)
 
     return emit
 
@@ -180,9 +179,11 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
 def splat(_: Any, value: Any, count: Any) -> Any:
     """`count` lanes that all hold `value`."""
     lanes = Lanes(types.unliteral(value), count.literal_value)
-    return lanes(value, count), lambda context, builder, _, values: _as_lanes(
-        context, builder, values[0], value, lanes
-    )
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return _as_lanes(context, builder, values[0], value, lanes)
+
+    return lanes(value, count), emit
 
 
 @intrinsic
@@ -241,17 +242,19 @@ def convert(_: Any, lanes: Any, dtype: Any) -> Any:
 def reinterpret(_: Any, lanes: Any, dtype: Any) -> Any:
     """The same bits as lanes of another type."""
     result = Lanes(dtype.dtype, lanes.count * lanes.dtype.bitwidth // dtype.dtype.bitwidth)
-    return result(lanes, dtype), lambda context, builder, _, values: builder.bitcast(
-        values[0], context.get_value_type(result)
-    )
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.bitcast(values[0], context.get_value_type(result))
+
+    return result(lanes, dtype), emit
 
 
 @intrinsic
 def to_bits(_: Any, mask: Any) -> Any:
-    """A mask of up to 64 lanes as a word, lane 0 in the lowest bit."""
+    """A mask of up to WORD lanes as a word, lane 0 in the lowest bit."""
 
     def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
-        return builder.zext(builder.bitcast(values[0], ir.IntType(mask.count)), ir.IntType(64))
+        return builder.zext(builder.bitcast(values[0], ir.IntType(mask.count)), ir.IntType(WORD))
 
     return types.uint64(mask), emit
 

@@ -12,7 +12,7 @@ from numba.extending import infer_getattr, intrinsic, lower_getattr_generic, mod
 from numba.np.arrayobj import populate_array
 from numpy.typing import DTypeLike
 
-from autoens.booster.native.lanes import address, call
+from autoens.booster.native.lanes import LANES, Lanes, address, call
 
 CACHE_LINE = 64
 
@@ -73,9 +73,11 @@ def by_reference(_: Any, fields: Any) -> Any:
 
     numba passes a tuple by value, and one that holds dozens of arrays is hundreds of words on each call.
     """
-    return _Reference(fields)(fields), lambda _, builder, __, values: cgutils.alloca_once_value(
-        builder, values[0]
-    )
+
+    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        return cgutils.alloca_once_value(builder, values[0])
+
+    return _Reference(fields)(fields), emit
 
 
 @intrinsic
@@ -84,14 +86,29 @@ def flat(_: Any, array: Any) -> Any:
     result = array.copy(ndim=1)
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        whole, view = (
-            context.make_array(array)(context, builder, values[0]),
-            context.make_array(result)(context, builder),
-        )
+        whole = context.make_array(array)(context, builder, values[0])
+        view = context.make_array(result)(context, builder)
         populate_array(view, whole.data, [whole.nitems], [whole.itemsize], whole.itemsize, meminfo=None)
         return view._getvalue()
 
     return (result(array), emit) if array.layout == "C" else None
+
+
+@intrinsic
+def load_spaced(_: Any, memory: Any, offset: Any, step: Any, dtype: Any) -> Any:
+    """LANES values of `dtype` from an array of bytes: the first at `offset`, and the others `step` apart."""
+    lanes = Lanes(dtype.dtype, LANES)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector, place = context.get_value_type(lanes)(ir.Undefined), values[1]
+        for lane in range(LANES):
+            pointer = address(context, builder, signature, (values[0], place), lanes.dtype.bitwidth // 8)
+            value = builder.load(builder.bitcast(pointer, vector.type.element.as_pointer()), align=1)
+            vector = builder.insert_element(vector, value, cgutils.int32_t(lane))
+            place = builder.add(place, values[2])
+        return vector
+
+    return lanes(memory, types.intp, types.intp, dtype), emit
 
 
 @intrinsic
