@@ -2,8 +2,9 @@
 kind: stack
 rounds: 40  # of the plain blend
 
-# With no layers, one linear meta-learner whose coefficients cannot be negative.
-l2: 10.0  # pulls them towards an even mean; counts for less as rows grow
+# With no layers, the stack is one linear meta-learner whose coefficients cannot be negative.
+# This pulls them towards an even mean, and counts for less as rows grow.
+l2: 10.0
 
 layers: null        # lists of learners, each feeding the next: [[linear, booster], [mean]]
 passthrough: false  # whether the layers also see the table's own columns
