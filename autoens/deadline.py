@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+_MICROSECONDS = 1e6  # in a second
+
 
 class Deadline:
     """Passes after `seconds`, when cancelled, or when the deadline that it lies `within` passes.
@@ -46,7 +48,7 @@ class Tape:
 
     def record(self, live: Deadline) -> Deadline:
         def read() -> int:
-            self.readings.append(round(live.remaining() * 1e6))
+            self.readings.append(round(live.remaining() * _MICROSECONDS))
             return self.readings[-1]
 
         return live if live.remaining() == math.inf else _counting_down(read)
@@ -59,6 +61,7 @@ class Tape:
 
 
 def _counting_down(read_microseconds_left: Callable[[], int]) -> Deadline:
+    """A deadline at time 0, on a clock that shows minus the time left."""
     deadline = Deadline()
-    deadline.clock, deadline._end = lambda: -read_microseconds_left() / 1e6, 0.0
+    deadline.clock, deadline._end = lambda: -read_microseconds_left() / _MICROSECONDS, 0.0
     return deadline

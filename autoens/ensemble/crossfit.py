@@ -11,20 +11,17 @@ import numpy as np
 from autoens.deadline import Deadline
 from autoens.ensemble.building import build
 from autoens.ensemble.dataset import Dataset
-from autoens.ensemble.folding import FoldFit, FoldTask, fit_fold, fit_fold_apart, predict_rows
-from autoens.ensemble.member import Candidate, Member
+from autoens.ensemble.folding import GRACE_SECONDS, OVERRUN, FoldFit, FoldLimits, FoldTask, predict_rows
+from autoens.ensemble.member import Candidate, Member, has_pretrained
+from autoens.ensemble.resharing import reshared
 from autoens.ensemble.rounds import pool_rounds
 from autoens.events import Status
-from autoens.execution import Workers
-from autoens.learners.engineered import make_features
+from autoens.execution import ClusterLost, Workers
 from autoens.learners.members import is_boosted, was_hurried
 from autoens.metrics import Loss
 from autoens.storing import Stored
 
 _FITTING_PART = 0.85  # of the time left; the rest is for predicting
-_OVERRUN = 2.0  # times its allowance, after which a fold that cannot stop early is given up
-_GRACE_SECONDS = 0.25
-_LEAST_PATIENCE = 1.0
 _POLL_SECONDS = 0.05
 
 
@@ -35,6 +32,10 @@ class Limits:
     required: bool = False  # hurry, but never give up: the run has no other model
     fewer_folds: bool = False  # where time is short, finish the first folds rather than hurry them all
     replay: Sequence[Sequence[int]] | None = None  # an earlier result's `readings`, in place of the clock
+
+    def of_fold(self, index: int, part: float) -> FoldLimits:
+        replay = None if self.replay is None else self.replay[index]
+        return FoldLimits(self.fold_seconds, part, self.required, replay)
 
 
 @dataclass
@@ -64,56 +65,48 @@ class CrossFitter:
         self, candidate: Candidate, limits: Limits, prune: Callable[[float, np.ndarray], bool] | None = None
     ) -> CrossFit:
         """The first fold runs alone, and `prune` judges its loss and predictions; then the others run."""
-        started, spent = time.perf_counter(), list[float]()
+        started = time.perf_counter()
         count = len(self.data.folds if limits.replay is None else limits.replay)
         allowance = count * limits.fold_seconds
         if limits.fewer_folds:
             limits = replace(limits, fold_seconds=allowance)
         try:
-            (first,) = self._run_folds(candidate, [0], limits, spent)
+            (first,) = self._run_folds(candidate, [0], limits)
             truth = self.data.split(0)[1].truth
             assert first.predictions is not None
             loss = self.loss(truth.y, first.predictions, truth.weight)
             if prune and prune(loss, first.predictions):
                 return CrossFit(
                     "pruned",
-                    seconds=sum(spent),
+                    seconds=first.whole_seconds,
                     fold_seconds=first.seconds,
                     cut_short=was_hurried(first.estimator),
                     first_loss=loss,
                 )
             if limits.fewer_folds:
-                count = int(
-                    np.clip(1 if was_hurried(first.estimator) else allowance / first.seconds, 1, count)
-                )
-                limits = replace(limits, fold_seconds=_OVERRUN * allowance / count)
-            fits = [first, *self._run_folds(candidate, range(1, count), limits, spent)]
-            return replace(self._gather(candidate, fits, sum(spent)), first_loss=loss)
+                affordable = 1 if was_hurried(first.estimator) else allowance / first.seconds
+                count = int(np.clip(affordable, 1, count))
+                limits = replace(limits, fold_seconds=OVERRUN * allowance / count)
+            fits = [first, *self._run_folds(candidate, range(1, count), limits)]
+            return replace(self._gather(candidate, fits), first_loss=loss)
+        except ClusterLost:
+            raise
         except TimeoutError:
             return CrossFit("timed out", seconds=time.perf_counter() - started)
         except Exception as error:  # whatever a learner raises costs only its own candidate
             cause = " ".join(f"{type(error).__name__}: {error}".split())
             return CrossFit("failed", cause, time.perf_counter() - started)
 
-    def run(self, task: FoldTask, seconds: Callable[[], float], limits: Limits) -> FoldFit:
-        """On this thread, or for others' code in the sandbox. `seconds` is asked when the fit can begin."""
-        patience = math.inf if limits.required else _OVERRUN * limits.fold_seconds
-        within = Deadline() if limits.required else limits.deadline
-        if within.expired():
-            raise TimeoutError
-        if task.estimator.isolated:
-            if limits.required:  # others' code may never end, and the next learner needs time too
-                patience = max(limits.deadline.remaining() / 2, _LEAST_PATIENCE)
-            return self.workers.sandbox.call(
-                fit_fold_apart, (task, seconds()), patience + _GRACE_SECONDS, within
-            )
-        make_features(task.estimator, task.train, task.valid)
-        return fit_fold(task, Deadline(seconds(), limits.deadline), Deadline(patience, within))
+    def run(self, candidate: Candidate, task: FoldTask, deadline: Deadline) -> FoldFit:
+        """Where the data is on a cluster, there. A pretrained model is here, so its fits stay here."""
+        cluster, sandbox = self.workers.cluster, self.workers.sandbox
+        if not cluster or cluster.data is not self.data or has_pretrained(candidate.kind, candidate.params):
+            return task(self.data, sandbox, deadline)
+        fit = cluster.call(task, sandbox, deadline, patient=task.limits.required)
+        return replace(fit, estimator=reshared(fit.estimator))
 
-    def _run_folds(
-        self, candidate: Candidate, indices: Sequence[int], limits: Limits, spent: list[float]
-    ) -> list[FoldFit]:
-        futures = [self.workers.pool.submit(self._fit_fold, candidate, at, limits, spent) for at in indices]
+    def _run_folds(self, candidate: Candidate, indices: Sequence[int], limits: Limits) -> list[FoldFit]:
+        futures = [self.workers.pool.submit(self._fit_fold, candidate, at, limits) for at in indices]
         grace = None
         try:
             while not (grace and grace.expired()):
@@ -123,29 +116,22 @@ class CrossFitter:
                 if not waiting:
                     return [future.result() for future in futures]
                 if grace is None and not limits.required and limits.deadline.expired():
-                    grace = Deadline(_GRACE_SECONDS)
+                    grace = Deadline(GRACE_SECONDS)
             raise TimeoutError
         finally:
             for future in futures:
                 future.cancel()
 
-    def _fit_fold(self, candidate: Candidate, index: int, limits: Limits, spent: list[float]) -> FoldFit:
-        def seconds() -> float:
-            """The fold's allowance, less where waiting for a worker has eaten the later folds' time."""
-            waves = math.ceil((len(self.data.folds) - max(index, 1)) / self.workers.count) + (index == 0)
-            waves = 1 if limits.fewer_folds and index == 0 else waves
-            return min(limits.fold_seconds, _FITTING_PART * limits.deadline.remaining() / waves)
-
-        started = time.perf_counter()
-        train, valid = self.data.sample(index, candidate.most_rows), self.data.split(index)[1]
+    def _fit_fold(self, candidate: Candidate, index: int, limits: Limits) -> FoldFit:
         seed = int(np.random.SeedSequence([candidate.seed, index]).generate_state(1)[0] >> 1)
-        estimator = build(candidate.kind, candidate.params, train.truth.classify, seed)
-        replay = None if limits.replay is None else limits.replay[index]
-        fit = self.run(FoldTask(estimator, train, valid, index == 0, replay), seconds, limits)
-        spent.append(time.perf_counter() - started)
-        return fit
+        estimator = build(candidate.kind, candidate.params, self.data.truth.classify, seed)
+        # Where waiting for a worker has eaten the time, each wave of folds still gets its part.
+        waves = math.ceil((len(self.data.folds) - max(index, 1)) / self.workers.count) + (index == 0)
+        waves = 1 if limits.fewer_folds and index == 0 else waves
+        task = FoldTask(estimator, index, limits.of_fold(index, _FITTING_PART / waves), candidate.most_rows)
+        return self.run(candidate, task, limits.deadline)
 
-    def _gather(self, candidate: Candidate, fits: list[FoldFit], seconds: float) -> CrossFit:
+    def _gather(self, candidate: Candidate, fits: list[FoldFit]) -> CrossFit:
         started, estimators = time.perf_counter(), tuple(fit.estimator for fit in fits)
         rounds = pool_rounds(estimators) if is_boosted(estimators[0]) else None
         parts = [
@@ -156,7 +142,7 @@ class CrossFitter:
         ]
         late = time.perf_counter() - started
         return CrossFit(
-            seconds=seconds + late,
+            seconds=sum(fit.whole_seconds for fit in fits) + late,
             predict_seconds=late if rounds else sum(fit.predict_seconds for fit in fits),
             fold_seconds=sum(fit.seconds for fit in fits) / len(fits),
             cut_short=any(map(was_hurried, estimators)),

@@ -33,9 +33,8 @@ class Layers(Stored):
 
     def columns(self, below: Sequence[np.ndarray], table: Table | None) -> Table:
         """Of two classes, one's probability says it all."""
-        numbers = np.column_stack([each[:, 1] if each.shape[1:] == (2,) else each for each in below]).astype(
-            np.float64, order="F"
-        )
+        said = [each[:, 1] if each.shape[1:] == (2,) else each for each in below]
+        numbers = np.column_stack(said).astype(np.float64, order="F")
         if self.passthrough and table is not None:
             matrix = table.matrix.extend(numbers)
         else:

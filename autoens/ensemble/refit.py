@@ -10,6 +10,7 @@ from autoens.ensemble.building import build
 from autoens.ensemble.crossfit import CrossFitter, Limits
 from autoens.ensemble.folding import FoldTask
 from autoens.ensemble.member import Member
+from autoens.execution import ClusterLost
 from autoens.learners.engineered import Engineered
 from autoens.learners.members import was_hurried
 
@@ -26,11 +27,10 @@ def refit(member: Member, fitter: CrossFitter, limits: Limits, least_seconds: fl
     candidate, data = member.candidate, fitter.data
     stopping = _stopping_params(member, len(data.truth) / np.mean([len(fold.train) for fold in data.folds]))
     estimator = build(candidate.kind, candidate.params | stopping, data.truth.classify, candidate.seed >> 1)
-    task = FoldTask(
-        estimator, data.examples, data.examples[:0], replay=limits.replay[0] if limits.replay else None
-    )
     try:
-        fit = fitter.run(task, lambda: min(limits.fold_seconds, limits.deadline.remaining()), limits)
+        fit = fitter.run(candidate, FoldTask(estimator, None, limits.of_fold(0, part=1.0)), limits.deadline)
+    except ClusterLost:
+        raise
     except Exception:  # a learner that fails now has still left good fold models
         return None
     if was_hurried(fit.estimator) and ("n_estimators" in stopping or fit.seconds < least_seconds):

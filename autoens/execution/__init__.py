@@ -1,7 +1,7 @@
 """Where fits run."""
 
-from autoens.execution.threads import Workers, count_workers, open_threads
+from autoens.execution.threads import ClusterLost, Workers, count_workers, open_threads
 
 EXECUTORS = {"threads": open_threads}
 
-__all__ = ["EXECUTORS", "Workers", "count_workers"]
+__all__ = ["EXECUTORS", "ClusterLost", "Workers", "count_workers", "open_threads"]

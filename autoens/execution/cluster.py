@@ -23,6 +23,7 @@ from autoens.execution.sandbox import ONE_THREAD, leave_signals_to_parent
 
 _CONNECT_SECONDS = 4
 ANSWER_SECONDS = 20  # after which a silent scheduler counts as lost
+_SILENT = logging.CRITICAL + 1  # what matters is raised
 _LOOPBACK = "127.0.0.1"
 _LOCAL_CONFIG = {
     "distributed.worker.multiprocessing-method": "loky",  # "spawn" would run the user's script again
@@ -36,9 +37,9 @@ _LOCAL_CONFIG = {
 @contextmanager
 def open_client(address: str | None, count: int, worker_memory: int | None = None) -> Iterator[Client]:
     """With no address, of `count` local workers that have one thread each. All are up on entry."""
-    with silence_logging_cmgr(logging.CRITICAL + 1):  # what matters is raised
-        with _join(address) if address else _start(count, worker_memory) as client:
-            yield client
+    opened = _join(address) if address else _start(count, worker_memory)
+    with silence_logging_cmgr(_SILENT), opened as client:
+        yield client
 
 
 def local_worker_memory(count: int, worker_memory: int | None = None) -> int:
@@ -96,7 +97,7 @@ def _start(count: int, worker_memory: int | None) -> Iterator[Client]:
             security=True,  # throwaway keys, or any user of this machine could run code on the workers
             dashboard_address=None,
             scheduler_kwargs={"dashboard_address": f"{_LOOPBACK}:0"},  # or it takes the usual port
-            silence_logs=logging.CRITICAL + 1,
+            silence_logs=_SILENT,
             preload=[__name__],
         )
         stack.enter_context(cluster)

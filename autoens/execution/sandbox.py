@@ -1,5 +1,6 @@
 """Processes for others' code, which may hang or crash, and can then be killed."""
 
+import multiprocessing
 import os
 import signal
 import sys
@@ -59,6 +60,8 @@ class Sandbox:
 
 class _Process:
     def __init__(self) -> None:
+        # A Dask worker is a daemon, which may have no children lest they be orphaned. Ours end with it.
+        multiprocessing.current_process().daemon = False
         self._executor = ProcessPoolExecutor(1, initializer=_detach, initargs=(os.getpid(),), env=ONE_THREAD)
         self.alive, self.pid = True, 0
 

@@ -6,11 +6,20 @@ from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
+from autoens.errors import AutoensError
 from autoens.execution.sandbox import Sandbox
+
+if TYPE_CHECKING:
+    from autoens.execution.remote import Cluster
+
+
+class ClusterLost(AutoensError):
+    """No fit is at fault, so it ends the run rather than a candidate, and the run can be resumed."""
 
 
 @dataclass(frozen=True)
@@ -18,6 +27,7 @@ class Workers:
     pool: Executor
     count: int
     sandbox: Sandbox
+    cluster: "Cluster | None"  # where there is one, the threads hand their fits to it and wait
 
 
 def count_workers(n_jobs: int) -> int:
@@ -30,11 +40,11 @@ def count_workers(n_jobs: int) -> int:
 
 
 @contextmanager
-def open_threads(count: int) -> Iterator[Workers]:
+def open_threads(count: int, cluster: "Cluster | None" = None) -> Iterator[Workers]:
     pool, sandbox = ThreadPoolExecutor(count, thread_name_prefix="autoens"), Sandbox()
     try:
         with threadpool_limits(1):  # no pools inside the pool
-            yield Workers(pool, count, sandbox)
+            yield Workers(pool, count, sandbox, cluster)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)  # a fit that overran its deadline is not waited for
         sandbox.close()

@@ -65,7 +65,7 @@ class _AdaBoost(Copies):
         # Weights that add up to 1 are scikit-learn's way, but they would leave our penalties no evidence.
         total = np.count_nonzero(counted) if is_ours(self._templates[0]) else 1
         watched = np.flatnonzero(counted)[:: len(train) // _CALIBRATION_ROWS + 1]
-        rounds = []
+        rounds, chance = [], 1 - 1 / n_choices  # the error of guessing
         for number in range(self.n_estimators):
             if number and deadline.expired():
                 self.stopped_by_deadline_ = True
@@ -75,11 +75,9 @@ class _AdaBoost(Copies):
             answers = trainer.answers(seat)
             losses = self._losses(answers, train.truth.y, counted)
             error = float((losses * shares).sum())
-            if number and error >= 1 - 1 / n_choices:
+            if number and error >= chance:
                 break
-            is_last = (
-                not 0 < error < 1 - 1 / n_choices
-            )  # it is flawless, or the first and no better than chance
+            is_last = not 0 < error < chance  # it is flawless, or the first and no better than chance
             say = 1.0 if is_last else self.learning_rate * votes.say(error, n_choices)
             rounds.append((seat, say, error, answers[watched]))
             if is_last:
@@ -98,10 +96,6 @@ class _AdaBoost(Copies):
         if self.sampling == "auto":
             return not (can_reweight and self._n_classes)
         return self.sampling == "resample"
-
-    @property
-    def estimator_weights_(self) -> np.ndarray:
-        return self.panel_.weights
 
     @property
     def feature_importances_(self) -> np.ndarray:
@@ -178,9 +172,6 @@ class AdaBoostRegressor(Regressor, _AdaBoost):
 
     def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
         return (r2_score(y, stage, sample_weight=sample_weight) for stage in self.staged_predict(X))
-
-    def _predict(self, table: Table) -> np.ndarray:
-        return self.panel_.vote(table)
 
     def _default_estimator(self) -> Any:
         return DecisionTreeRegressor(max_depth=3)

@@ -22,11 +22,13 @@ from autoens.learners.constraints import COUNT
 from autoens.learners.estimator import Classifier, Regressor
 from autoens.learners.registry import register
 
+_SUBSAMPLE_SHARE = 0.5
 _COUNT_OR_SHARE = [COUNT, Interval(RealNotInt, 0, 1, closed="right")]
 
 
 class _Bagged(NamedTuple):
     seat: Seat
+    columns: np.ndarray | None  # that it drew; None is all
     unseen: np.ndarray  # the rows out of its bag, if they are to be scored
     predicted: np.ndarray  # for those
 
@@ -65,30 +67,23 @@ class _Bagging(Copies):
         trainer = self._trainer(train if sampler.chances is None else reweighted(train, None), self._rule)
         scored = self.oob_score or self.vote == "weighted"
 
-        def bag(number: int) -> tuple[_Bagged, np.ndarray | None]:
+        def bag(number: int) -> _Bagged:
             rows, columns, seed = sampler(number)
             times_drawn = np.bincount(rows, minlength=len(train))
             seat = trainer.fit(times_drawn, columns, seed, deadline)
             unseen = np.flatnonzero(times_drawn == 0) if scored else rows[:0]
-            return _Bagged(seat, unseen, trainer.predict(seat, unseen) if len(unseen) else unseen), columns
+            return _Bagged(seat, columns, unseen, trainer.predict(seat, unseen) if len(unseen) else unseen)
 
         done = self._while_time_lasts(bag, self.n_estimators, deadline)
-        self._numbers, bags = list(done), [bagged for bagged, _ in done.values()]
+        self._numbers, bags = list(done), list(done.values())
         every_column = np.arange(sampler.n_columns)
-        self.estimators_features_ = [every_column if drawn is None else drawn for _, drawn in done.values()]
+        self.estimators_features_ = [every_column if each.columns is None else each.columns for each in bags]
         weights = np.ones(len(bags))
         if self.vote == "weighted":
             weights = votes.shares([votes.merit(each.predicted, train.truth[each.unseen]) for each in bags])
         self._seat(trainer, [each.seat for each in bags], weights)
         if self.oob_score:
             self._score_out_of_bag(bags, train.truth)
-
-    def _predict(self, table: Table) -> np.ndarray:
-        return self.panel_.vote(table, self._n_threads)
-
-    @property
-    def estimator_weights_(self) -> np.ndarray:
-        return self.panel_.weights
 
     @property
     def _rule(self) -> str:
@@ -99,7 +94,9 @@ class _Bagging(Copies):
     def _plan(self, train: Examples) -> Sampler:
         sampling, seed = self.sampling or ("bootstrap" if self.bootstrap else "subsample"), self._seed()
         rows, n_columns = np.flatnonzero(train.truth.weight_or_ones), self._count_columns(train.table)
-        n_draws = _count(self.max_samples or (0.5 if self.sampling == "subsample" else 1.0), len(rows))
+        n_draws = _count(
+            self.max_samples or (_SUBSAMPLE_SHARE if self.sampling == "subsample" else 1.0), len(rows)
+        )
         n_drawn_columns = _count(self.max_features, n_columns)
         if sampling != "bootstrap" and n_draws > len(rows):
             raise ConfigError(f"max_samples must be at most the {len(rows)} rows; got {n_draws}.")
@@ -156,7 +153,7 @@ class _Bagging(Copies):
                 column[each.unseen] = each.predicted
             return np.ma.median(np.ma.masked_invalid(amounts), axis=1).filled(np.nan)
         sums, totals = np.zeros((n_rows, self._n_classes) if self._n_classes else n_rows), np.zeros(n_rows)
-        for weight, (_, unseen, predicted) in zip(self.panel_.weights, bags, strict=True):
+        for weight, (_, _, unseen, predicted) in zip(self.panel_.weights, bags, strict=True):
             if len(unseen):
                 sums[unseen] += weight * (votes.ballots(predicted) if self._rule == "majority" else predicted)
                 totals[unseen] += weight

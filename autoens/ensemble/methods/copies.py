@@ -9,7 +9,7 @@ from autoens.ensemble.methods.base import Ensemble
 from autoens.ensemble.methods.grove import Grove, Trainer, trainer_for
 from autoens.ensemble.methods.panel import Panel, Seat
 from autoens.ensemble.methods.voters import template_for
-from autoens.features import Examples
+from autoens.features import Examples, Table
 from autoens.learners.constraints import COUNT
 from autoens.learners.members import was_hurried
 
@@ -41,6 +41,13 @@ class Copies(Ensemble):
     def estimators_(self) -> Sequence[Any]:
         """The fitted members. A classifier's classes are places in `classes_`."""
         return self.panel_.members
+
+    @property
+    def estimator_weights_(self) -> np.ndarray:
+        return self.panel_.weights
+
+    def _predict(self, table: Table) -> np.ndarray:
+        return self.panel_.vote(table, self._n_threads)
 
     def _validate_params(self) -> None:
         super()._validate_params()

@@ -28,13 +28,9 @@ class Grove(Stored):
     weights: np.ndarray
 
     @cached_property
-    def _members(self) -> list[Any]:
+    def members(self) -> list[Any]:
         trees = self.cart.trees_
         return [_with_trees(self.cart, trees.part(number, number + 1)) for number in range(len(trees))]
-
-    @property
-    def members(self) -> list[Any]:
-        return self._members
 
     def each(self, table: Table, n_threads: int = 1) -> Iterator[np.ndarray]:
         bins, trees = table.view(self.cart.binner_), self.cart.trees_

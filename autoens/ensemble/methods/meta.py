@@ -1,4 +1,4 @@
-"""The meta-learners that a stack ends in, unless it is given another."""
+"""The meta-learner that a stack of amounts ends in, unless it is given another."""
 
 from dataclasses import dataclass
 

@@ -38,6 +38,10 @@ class Prefit(Stored):
     def knows_all(self, n_classes: int) -> bool:
         return self.codes is None or np.isin(np.arange(n_classes), self.codes).all().item()
 
+    def absent_classes(self) -> list[Any]:
+        """Those of its own that the ensemble lacks."""
+        return [] if self.codes is None else np.asarray(self.model.classes_)[self.codes < 0].tolist()
+
     def predict(self, rows: Any, hard: bool = False) -> np.ndarray:
         """Amounts, or a probability for each of its own classes."""
         if self.codes is None:

@@ -121,7 +121,8 @@ class _Stacking(Named):
             if self._is_prefit and depth == 0:
                 said = self._take_fitted(train, ends_in_mean)
             elif ends_in_mean:
-                said = self._add_layer(self._fit_members(pairs, inputs, limit))
+                self._add_layer(self._fit_members(pairs, inputs, limit))
+                return None
             else:
                 train, said = self._fit_and_validate(pairs, train, inputs, limit)
             if not said:
@@ -148,22 +149,19 @@ class _Stacking(Named):
             return []
         for name, member in members.items():
             refuse_seen_rows(name, member.model, train.table.source)
-            if member.codes is not None and len(
-                absent := np.asarray(member.model.classes_)[member.codes < 0]
-            ):
+            if absent := member.absent_classes():
                 warnings.warn(
-                    f"The member {name!r} knows {absent.tolist()}, which the rows for combining lack; "
+                    f"The member {name!r} knows {absent}, which the rows for combining lack; "
                     "the stack will never predict them.",
                     stacklevel=5,
                 )
         return self.layers_[0].evidence(train.table, self._n_threads)
 
-    def _add_layer(self, members: dict[str, Any]) -> list[np.ndarray]:
+    def _add_layer(self, members: dict[str, Any]) -> None:
         if not self.layers_:
             self.names_ = list(members)
         self.layers_.append(Layer(list(members.values()), self._n_classes))
         self.stopped_by_deadline_ |= any(map(was_hurried, members.values()))
-        return []
 
     def _default_meta_learner(self) -> Any:
         members = self.layers_[-1].members

@@ -50,9 +50,8 @@ class Validator:
         fitted = in_parallel(fit, range(len(folds) + (not stops_early)), self.n_threads)
         if stops_early:
             boosted = [each for each in fitted if is_boosted(each)]
-            fitted.append(
-                fit(len(folds), _stopping_at(pool_rounds(boosted), template) if boosted else template)
-            )
+            final = _stopping_at(pool_rounds(boosted), template) if boosted else template
+            fitted.append(fit(len(folds), final))
         if any(each is None for each in fitted):
             return Validated(fitted[-1], None, True)
         predictions = self.data.out_of_fold(in_parallel(predict, range(len(folds)), self.n_threads))

@@ -15,6 +15,8 @@ from autoens.features import Examples, Table
 from autoens.learners.members import fit_member, is_ours, predict_member
 from autoens.storing import Stored
 
+_TRACE = 1e-300  # of probability
+
 
 @dataclass(frozen=True)
 class Unanimous(Stored):
@@ -94,7 +96,7 @@ def ask(member: Any, table: Table, n_classes: int, hard: bool = False) -> np.nda
 
 def _among_our_classes(probabilities: np.ndarray, codes: np.ndarray, n_classes: int) -> np.ndarray:
     """Given that the row's class is one of the ensemble's; all are alike where the model rules them out."""
-    shared = probabilities @ (codes[:, None] == np.arange(n_classes)) + 1e-300
+    shared = probabilities @ (codes[:, None] == np.arange(n_classes)) + _TRACE
     return shared / shared.sum(axis=1, keepdims=True)
 
 

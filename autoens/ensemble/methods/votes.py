@@ -10,6 +10,9 @@ import numpy as np
 
 from autoens.data.truth import Truth
 
+_ROUNDING = 1e-12  # in a running sum of weights
+_LEAST_ERROR = 1e-200  # so that a flawless member has a finite weight
+
 
 def mean(predictions: Iterable[np.ndarray], weights: np.ndarray) -> np.ndarray:
     """The soft vote of probabilities, or the mean of amounts."""
@@ -26,7 +29,7 @@ def median(predictions: Iterable[np.ndarray], weights: np.ndarray) -> np.ndarray
     """The amount with half of the weight on either side; midway between two amounts, if both have."""
     amounts = np.column_stack(list(predictions))
     order, rows = amounts.argsort(axis=1), np.arange(len(amounts))
-    below, half, rounding = weights[order].cumsum(axis=1), weights.sum() / 2, weights.sum() * 1e-12
+    below, half, rounding = weights[order].cumsum(axis=1), weights.sum() / 2, weights.sum() * _ROUNDING
     low, high = (below >= half - rounding).argmax(axis=1), (below > half + rounding).argmax(axis=1)
     return amounts[rows, order[rows, low]] / 2 + amounts[rows, order[rows, high]] / 2
 
@@ -55,7 +58,7 @@ def merit(predicted: np.ndarray, truth: Truth) -> float:
     if not truth.weight_or_ones.any():
         return 0.0
     if not truth.classify:
-        return 1 / max(float(np.square(predicted - truth.y) @ truth.shares), 1e-200)
+        return 1 / max(float(np.square(predicted - truth.y) @ truth.shares), _LEAST_ERROR)
     mistakes = len(truth) * float((predicted.argmax(axis=1) != truth.y) @ truth.shares)
     # Half a mistake more, so that a flawless member has a finite say.
     return max(say((mistakes + 0.5) / (len(truth) + 1), predicted.shape[1]), 0.0)
