@@ -103,7 +103,7 @@ def holds_nothing(client):
 
 
 def test_the_model_is_that_of_threads_and_the_cluster_is_left_empty(users, on_cluster, table, tmp_path):
-    made = "learners.made={kind: booster, n_estimators: 30, features: [dates, pairs, ratios, linear], search: {}}"
+    made = "learners.made={kind: booster, features: [dates, pairs, ratios, linear], search: {}}"
     overrides = ["validation.folds=3", "ensemble=vote", "ensemble.voters=all", made]
     here, there = (
         AutoEnsembleClassifier(None, trials=8, overrides=[*overrides, executor]).fit(*table)
