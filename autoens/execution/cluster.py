@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pkgutil import resolve_name
+from typing import Any
 
 import dask
 import psutil
@@ -66,11 +67,18 @@ def check_workers(client: Client, workers: Collection[str]) -> None:
             )
 
 
+class _Impatient(Client):
+    """Dask's own would wait for ever on a port where something else listens in silence."""
+
+    def start(self, **options: Any) -> None:
+        super().start(callback_timeout=_CONNECT_SECONDS + 1, **options)
+
+
 @contextmanager
 def _join(address: str) -> Iterator[Client]:
     try:
         with warnings.catch_warnings(action="ignore", category=VersionMismatchWarning):
-            client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False, name="autoens")
+            client = _Impatient(address, timeout=_CONNECT_SECONDS, set_as_default=False, name="autoens")
     except Exception as error:  # whatever listens there may answer anything
         cause = " ".join(str(error.__cause__ or error).split()) or type(error).__name__
         raise ConfigError(f"No Dask scheduler answers at executor.address={address} ({cause}).") from error
