@@ -1,6 +1,7 @@
 """Where fits run."""
 
-from autoens.execution.threads import ClusterLost, Workers, count_workers, open_threads
+from autoens.cores import count_workers
+from autoens.execution.threads import ClusterLost, Workers, open_threads
 
 EXECUTORS = {"threads": open_threads}
 

@@ -1,14 +1,11 @@
 """One pool of threads for a whole run. Kernels release the GIL, so threads share the data for free."""
 
-import multiprocessing
-import os
 from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
 from autoens.errors import AutoensError
@@ -28,15 +25,6 @@ class Workers:
     count: int
     sandbox: Sandbox
     cluster: "Cluster | None"  # where there is one, the threads hand their fits to it and wait
-
-
-def count_workers(n_jobs: int) -> int:
-    """Threads for `n_jobs`: -1 is every core that affinity and container allow, -2 all but one."""
-    cores = cpu_count()
-    share = os.environ.get("OMP_NUM_THREADS", "")
-    if multiprocessing.parent_process() is not None and share.isdigit():
-        cores = min(cores, int(share))  # joblib tells each job of a parallel sweep its share this way
-    return n_jobs if n_jobs > 0 else max(1, cores + 1 + n_jobs)
 
 
 @contextmanager
