@@ -63,6 +63,12 @@ def test_combiners_share_their_fits_and_get_the_models_of_single_runs(X, fits, c
     np.testing.assert_array_equal(load("S/1/model").predict_proba(X), load("ALONE/model").predict_proba(X))
 
 
+def test_reused_members_share_their_encoders_again(X):
+    sweep("S", *UNTIMED, "ensemble=vote", "ensemble.voters=all", "decision.calibrate=true,true")
+    first, second = (json.loads(Path(f"S/{job}/model/model.json").read_text())["objects"] for job in (0, 1))
+    assert len(second) <= len(first)
+
+
 def test_under_a_clock_the_whole_search_is_shared_and_so_are_refits(X, fits, capsys):
     timed = ["learners=booster", "budget.trials=2", "collapse=true"]
     sweep("A", *timed, "decision.calibrate=true,false")

@@ -20,6 +20,7 @@ from autoens.config.settings import Settings
 from autoens.deadline import Deadline
 from autoens.errors import ConfigError
 from autoens.events import Event, Note
+from autoens.execution import ClusterLost
 from autoens.search import Cache, Entry, Journal, check_learners
 from autoens.tracking import Tracker
 
@@ -89,10 +90,14 @@ class _Run:
     def _train(self, problem: Problem, around: Surroundings, interrupt: Deadline) -> None:
         seconds = None if around.plan else _seconds_left(self._settings, around.resumed)
         deadline = self._clock.deadline(seconds, interrupt)
-        outcome = train(problem, self._settings, deadline, self._tell, around)
+        folder = shlex.quote(str(self._job.shown_folder))
+        try:
+            outcome = train(problem, self._settings, deadline, self._tell, around)
+        except ClusterLost as error:
+            hint = f"To go on: resume={folder}, with a new executor.address or with executor=threads."
+            raise ClusterLost(f"{error} {hint}") from error
         self._display.close()
         if cut_short := interrupt.cancelled:
-            folder = shlex.quote(str(self._job.shown_folder))
             self._tell(Note(f"Interrupted: this is the best ensemble so far. To go on: resume={folder}"))
         results = Results(self._job, replace(outcome, notes=tuple(self._notes)), self._display, self._clock)
         if results.deliver(self._tracker, deadline) and not cut_short:

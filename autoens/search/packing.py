@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from autoens.ensemble.resharing import reshared
 from autoens.storing import Packed, pack, unpack
 
 
@@ -28,4 +29,4 @@ def read_packed(file: Path, trust: Collection[str]) -> Any:
     """Damage can surface as any error."""
     with file.open("rb") as handle, np.load(handle) as stored:
         arrays = dict(stored)
-    return unpack(Packed(json.loads(arrays.pop("tree").tobytes()), arrays), trust)
+    return reshared(unpack(Packed(json.loads(arrays.pop("tree").tobytes()), arrays), trust))

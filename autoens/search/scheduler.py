@@ -68,7 +68,7 @@ class Search:
         self._memory = MemoryGuard(settings.budget.memory, fitter, context.listener)
         self._timed = settings.budget.seconds is not None
         # A candidate's first fold runs alone, so several must be under way to keep every worker busy.
-        busy = max(workers // 2 + 1, math.ceil(workers / len(data.folds)))
+        busy = max(workers // 2 + 1, workers - len(data.folds) + 1)
         self._width = busy if self._timed else settings.search.batch
         work = max(self._seconds_left(), FIRST_MODEL_SECONDS) * workers
         self._purse = Purse(self._deadline, self._seconds_left, work, workers, len(data.folds))
