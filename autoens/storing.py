@@ -94,6 +94,11 @@ def unpack(packed: Packed, trust: Collection[str] = ()) -> Any:
         raise ModelError(f"The model is damaged ({type(error).__name__}: {error}).") from error
 
 
+def is_trusted(path: object, trust: Collection[str]) -> bool:
+    """Whether an import path is listed, or lies in a package that is."""
+    return any(f"{path}.".startswith(f"{trusted}.") for trusted in trust)
+
+
 class _Packer:
     def __init__(self) -> None:
         self.objects: list[dict[str, Any]] = []
@@ -179,14 +184,11 @@ class _Unpacker:
             ) from error
 
     def _require_trust(self, paths: list[str]) -> None:
-        if refused := [path for path in paths if not self._trusts(path)]:
+        if refused := [path for path in paths if not is_trusted(path, self._trust)]:
             raise ModelError(
                 f"The model uses {', '.join(refused)}, which loading would import and run. "
                 f"If you trust that code, add trust=[{','.join(refused)}]."
             )
-
-    def _trusts(self, path: str) -> bool:
-        return any(f"{path}.".startswith(f"{trusted}.") for trusted in self._trust)
 
 
 def _dump_foreign(value: Any) -> bytes:

@@ -146,6 +146,12 @@ def test_an_experiment_that_hydra_would_ignore_is_refused(with_experiment):
         with_experiment("# @package _global_\nseed: [3")
 
 
+def test_learners_that_are_typed_in_full_replace_the_others(with_experiment):
+    typed = "learners={mine:{kind:tree}}", "learners.mine.max_depth=3"
+    for composed in (compose(typed), with_experiment(MINE, *typed)):
+        assert list(composed.learners) == ["mine"] and composed.learners["mine"].fixed == {"max_depth": 3}
+
+
 def test_open_mappings_need_no_plus():
     composed = compose(["data.types.zip=category", "learners.near.kind=knn", "learners.knn=null"])
     assert composed.data.types == {"zip": "category"}

@@ -27,6 +27,7 @@ from autoens.report.page import write_report
 from autoens.tracking import Logged, Tracker, TrackingError
 
 _REPORT_SHARE, _LONGEST_REPORT_SECONDS = 0.02, 1.0
+_REPORT_SHARE_OF_A_QUICK_RUN = 0.1  # one that ends early, such as a sweep's job whose fits were all cached
 
 
 def report_seconds(settings: Settings) -> float:
@@ -93,8 +94,9 @@ class Results:
             write_table(outcome.leaderboard(), folder.path / LEADERBOARD)
             write_table(outcome.out_of_fold(), folder.path / OUT_OF_FOLD)
             folder.write(CONFIG, yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
-            report_deadline = Deadline(report_seconds(self.job.settings), deadline)
-            for failure in write_report(outcome, folder.path, report_deadline):
+            quick = _REPORT_SHARE_OF_A_QUICK_RUN * self.clock.elapsed()
+            seconds = min(report_seconds(self.job.settings), quick)
+            for failure in write_report(outcome, folder.path, Deadline(seconds, deadline)):
                 self.display.warn(failure)
             self._write_metrics()
         except (OSError, DataError) as error:

@@ -50,6 +50,7 @@ class Loader(ConfigLoaderImpl):
         ]
         self._user_folder = user_folder if user_folder != CONF else None
         self._chosen_groups: frozenset[str] = frozenset()
+        self._learners_are_typed = False  # in full on the command line: learners={mine:{kind:tree}}
 
     def load_configuration(
         self,
@@ -60,6 +61,7 @@ class Loader(ConfigLoaderImpl):
         validate_sweep_overrides: bool = True,
     ) -> DictConfig:
         self._chosen_groups = GROUPS.intersection(override.partition("=")[0] for override in overrides)
+        self._learners_are_typed = any(override.startswith("learners={") for override in overrides)
         opened = [step for override in overrides for step in _open(override)]
         return super().load_configuration(config_name, opened, run_mode, from_shell, validate_sweep_overrides)
 
@@ -77,6 +79,9 @@ class Loader(ConfigLoaderImpl):
             if experiment.package:
                 raise ConfigError(f"{experiment.config_path}.yaml must begin with '# @package _global_'.")
             self._overlay(config, super()._compose_config_from_defaults_list([experiment], repo))
+        if self._learners_are_typed:
+            config.learners = {}
+            OmegaConf.set_struct(config.learners, False)
         return config
 
     def _overlay(self, config: DictConfig, experiment: DictConfig) -> None:

@@ -23,6 +23,7 @@ from autoens.model.squeezing import expand, squeeze
 from autoens.storing import Packed, Stored, pack, unpack
 
 FORMAT_VERSION = 2
+_OLDEST_FORMAT = 2  # that of the first release: it never rises
 _MANIFEST, _ARRAYS = "model.json", "arrays.npz"
 _DAMAGE = OSError, EOFError, BadZipFile, ValueError, LookupError, TypeError, AttributeError, ArithmeticError
 
@@ -67,6 +68,7 @@ def _write(model: Stored, folder: Path) -> None:
     head = {"format": FORMAT_VERSION, "autoens": __version__}
     head |= {"summary": model.summary()} if isinstance(model, Model) else {}
     tree["arrays"] = {name: [array.dtype.str, len(array)] for name, array in arrays.items()}
+    # One JSON object, with its head indented for people and the rest on one line.
     readable, dense = json.dumps(head, indent=2), json.dumps(tree, separators=(",", ":"))
     (folder / _MANIFEST).write_text(f"{readable[:-2]},\n  {dense[1:]}\n", encoding="utf-8")
     np.savez(folder / _ARRAYS, allow_pickle=False, **{name: squeeze(arrays[name]) for name in arrays})
@@ -77,7 +79,7 @@ def _write(model: Stored, folder: Path) -> None:
 
 def _read(folder: Path) -> Packed:
     manifest = json.loads((folder / _MANIFEST).read_text(encoding="utf-8"))
-    if (version := manifest["format"]) != FORMAT_VERSION:
+    if not _OLDEST_FORMAT <= (version := manifest["format"]) <= FORMAT_VERSION:
         remedy = "Upgrade autoens" if version > FORMAT_VERSION else "Train it again"
         raise ModelError(
             f"The model in {folder} has format {version}, but autoens {__version__} reads format "
