@@ -19,7 +19,7 @@ _FIRST_NEWS_SECONDS, _NEWS_SECONDS = 3, 30
 
 def explain(job: Job) -> None:
     settings = job.settings
-    if job.swept:
+    if job.sweep and job.sweep.keys:
         raise ConfigError("command=explain cannot be swept: each job would overwrite the output of the last.")
     output, model = checked_output(settings), open_model(settings)
     scoring, shapley = Scoring(model, settings), Shapley(model, settings.explain.passes)

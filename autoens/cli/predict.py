@@ -9,7 +9,7 @@ from autoens.errors import ConfigError
 
 
 def predict(job: Job) -> None:
-    if job.swept:
+    if job.sweep and job.sweep.keys:
         raise ConfigError("command=predict cannot be swept: each job would overwrite the output of the last.")
     output, model = checked_output(job.settings), open_model(job.settings)
     scoring = Scoring(model, job.settings)
