@@ -130,7 +130,7 @@ def _kill_workers(cluster: LocalCluster) -> None:
 @contextmanager
 def _environment_restored() -> Iterator[None]:
     """Dask sets its workers' variables in this process, for them to inherit."""
-    usual = {name: os.environ.get(name) for name in (*ONE_THREAD, "PYTHONHASHSEED")}
+    usual = {name: os.environ.get(name) for name in (*ONE_THREAD, "PYTHONHASHSEED", "__DASK_PARENT_PID")}
     try:
         yield
     finally:
