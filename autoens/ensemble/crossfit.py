@@ -15,6 +15,7 @@ from autoens.ensemble.folding import GRACE_SECONDS, OVERRUN, FoldFit, FoldLimits
 from autoens.ensemble.member import Candidate, Member, has_pretrained
 from autoens.ensemble.resharing import reshared
 from autoens.ensemble.rounds import pool_rounds
+from autoens.errors import one_line
 from autoens.events import Status
 from autoens.execution import ClusterLost, Workers
 from autoens.learners.members import is_boosted, was_hurried
@@ -94,8 +95,7 @@ class CrossFitter:
         except TimeoutError:
             return CrossFit("timed out", seconds=time.perf_counter() - started)
         except Exception as error:  # whatever a learner raises costs only its own candidate
-            cause = " ".join(f"{type(error).__name__}: {error}".split())
-            return CrossFit("failed", cause, time.perf_counter() - started)
+            return CrossFit("failed", one_line(error), time.perf_counter() - started)
 
     def run(self, candidate: Candidate, task: FoldTask, deadline: Deadline) -> FoldFit:
         """Where the data is on a cluster, there. A pretrained model is here, so its fits stay here."""

@@ -10,7 +10,7 @@ from scipy.special import softmax
 from autoens.data.truth import Truth
 from autoens.deadline import Deadline
 from autoens.features import Table
-from autoens.learners.descent import descend, softmax_loss
+from autoens.learners.descent import descend, softmax_loss, squared_loss
 from autoens.storing import Stored
 
 _FLOOR = 1e-6  # a member that is sure and wrong must not have a veto
@@ -42,7 +42,7 @@ class Stack(Stored):
 
         def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
             scores = (point[:count].astype(flat.dtype) @ flat).reshape(outputs, rows) + point[count:, None]
-            penalties, slopes = softmax_loss(scores, y) if truth.classify else _squared_loss(scores, y)
+            penalties, slopes = softmax_loss(scores, y) if truth.classify else squared_loss(scores, y)
             slopes *= shares
             gradient = np.concatenate([flat @ slopes.astype(flat.dtype).ravel(), slopes.sum(axis=1)])
             pull = l2 / rows * (point - prior)
@@ -62,8 +62,3 @@ def _inputs(predictions: Sequence[np.ndarray]) -> np.ndarray:
     return np.array(
         [np.log(np.maximum(each.T, _FLOOR)) if each.ndim == 2 else [each] for each in predictions]
     )
-
-
-def _squared_loss(scores: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    residuals = scores - y
-    return np.square(residuals[0]) / 2, residuals

@@ -3,6 +3,4 @@
 from autoens.cores import count_workers
 from autoens.execution.threads import ClusterLost, Workers, open_threads
 
-EXECUTORS = {"threads": open_threads}
-
-__all__ = ["EXECUTORS", "ClusterLost", "Workers", "count_workers", "open_threads"]
+__all__ = ["ClusterLost", "Workers", "count_workers", "open_threads"]

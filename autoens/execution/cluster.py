@@ -15,16 +15,14 @@ import dask
 import psutil
 from distributed import Client, LocalCluster, Worker
 from distributed.system import MEMORY_LIMIT
-from distributed.utils import silence_logging_cmgr
 from distributed.versions import VersionMismatchWarning
 
 from autoens import __version__
-from autoens.errors import ConfigError
+from autoens.errors import ConfigError, one_line
 from autoens.execution.sandbox import ONE_THREAD, leave_signals_to_parent
 
 _CONNECT_SECONDS = 4
 ANSWER_SECONDS = 20  # after which a silent scheduler counts as lost
-_SILENT = logging.CRITICAL + 1  # what matters is raised
 _LOOPBACK = "127.0.0.1"
 _LOCAL_CONFIG = {
     "distributed.worker.multiprocessing-method": "loky",  # "spawn" would run the user's script again
@@ -39,7 +37,7 @@ _LOCAL_CONFIG = {
 def open_client(address: str | None, count: int, worker_memory: int | None = None) -> Iterator[Client]:
     """With no address, of `count` local workers that have one thread each. All are up on entry."""
     opened = _join(address) if address else _start(count, worker_memory)
-    with silence_logging_cmgr(_SILENT), opened as client:
+    with _unlogged(), opened as client:
         yield client
 
 
@@ -80,8 +78,8 @@ def _join(address: str) -> Iterator[Client]:
         with warnings.catch_warnings(action="ignore", category=VersionMismatchWarning):
             client = _Impatient(address, timeout=_CONNECT_SECONDS, set_as_default=False, name="autoens")
     except Exception as error:  # whatever listens there may answer anything
-        cause = " ".join(str(error.__cause__ or error).split()) or type(error).__name__
-        raise ConfigError(f"No Dask scheduler answers at executor.address={address} ({cause}).") from error
+        cause = "" if isinstance(error, OSError) else f" ({one_line(error)})"
+        raise ConfigError(f"No Dask scheduler answers at executor.address={address}{cause}.") from error
     try:
         if not (workers := client.nthreads()):
             raise ConfigError(f"The cluster at executor.address={address} has no workers. Start some first.")
@@ -105,7 +103,7 @@ def _start(count: int, worker_memory: int | None) -> Iterator[Client]:
             security=True,  # throwaway keys, or any user of this machine could run code on the workers
             dashboard_address=None,
             scheduler_kwargs={"dashboard_address": f"{_LOOPBACK}:0"},  # or it takes the usual port
-            silence_logs=_SILENT,
+            silence_logs=logging.CRITICAL,
             preload=[__name__],
         )
         stack.enter_context(cluster)
@@ -125,6 +123,18 @@ def _kill_workers(cluster: LocalCluster) -> None:
         if pid := nanny.pid:
             with suppress(psutil.NoSuchProcess):
                 psutil.Process(pid).kill()
+
+
+@contextmanager
+def _unlogged() -> Iterator[None]:
+    """Dask logs pages of tracebacks for what the run survives, or raises as one line."""
+    log = logging.getLogger("distributed")
+    usual = log.handlers, log.propagate
+    log.handlers, log.propagate = [logging.NullHandler()], False
+    try:
+        yield
+    finally:
+        log.handlers, log.propagate = usual
 
 
 @contextmanager

@@ -1,12 +1,12 @@
 """A run's share of one Dask worker: its data, with all that fits have made of it, and a sandbox."""
 
-import pickle
 import weakref
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any
 
 from distributed import get_worker
+from distributed.protocol.pickle import dumps, loads
 from threadpoolctl import threadpool_limits
 
 from autoens.deadline import Deadline
@@ -42,7 +42,7 @@ class Lease:
     """
 
     def __init__(self, run: str, pickled: bytes) -> None:
-        data, warm_up = pickle.loads(pickled)
+        data, warm_up = loads(pickled)
         warm_up()
         _HOSTS[run] = _Host(data)
         weakref.finalize(self, _evict, run, threadpool_limits(1).restore_original_limits)
@@ -53,8 +53,8 @@ def serve(run: str, ticket: str, pickled: bytes, seconds: float) -> bytes:
     if (host := _HOSTS.get(run)) is None:
         raise Unhosted
     try:
-        result = pickle.loads(pickled)(host.data, host.sandbox, Deadline(seconds, host.stop_of(ticket)))
-        return pickle.dumps(result, pickle.HIGHEST_PROTOCOL)
+        result = loads(pickled)(host.data, host.sandbox, Deadline(seconds, host.stop_of(ticket)))
+        return dumps(result)
     finally:
         host.stops.pop(ticket, None)
         if (limit := get_worker().memory_manager.memory_limit) and memory_in_use() > _TIGHT * limit:

@@ -1,6 +1,5 @@
 """Keep a run's data on each of a cluster's workers, as they come and go."""
 
-import pickle
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
@@ -9,9 +8,10 @@ from typing import Any
 from uuid import uuid4
 
 from distributed import Client, Future
+from distributed.protocol.pickle import dumps
 
 from autoens.deadline import Deadline
-from autoens.errors import AutoensError
+from autoens.errors import AutoensError, one_line
 from autoens.execution.cluster import ANSWER_SECONDS, check_workers
 from autoens.execution.hosting import Lease, hurry
 from autoens.execution.threads import ClusterLost
@@ -72,7 +72,9 @@ class Leases:
                     lost = ClusterLost("Lost the Dask scheduler.")
                     self._failure = error if isinstance(error, AutoensError) else lost
         except Exception as error:
-            failed = AutoensError(f"The Dask cluster did not start ({error!r}). Try executor=threads.")
+            failed = AutoensError(
+                f"The Dask cluster did not start ({one_line(error)}). Try executor=threads."
+            )
             self._failure = self._failure or (error if isinstance(error, AutoensError) else failed)
         finally:
             self._cargo, self._leases = (), {}
@@ -112,12 +114,12 @@ class Leases:
         elif self._leases and all(lease.status == "error" for lease in self._leases.values()):
             worker, lease = next(iter(self._leases.items()))
             if worker in self.client.nthreads(callback_timeout=ANSWER_SECONDS):  # and has not just died
-                raise ClusterLost(f"No Dask worker could take the table ({lease.exception()!r}).")
+                raise ClusterLost(f"No Dask worker could take the table ({one_line(lease.exception())}).")
 
     def _supply(self, workers: list[str]) -> None:
         """One copy leaves this process, and Dask passes it on among the workers."""
         check_workers(self.client, workers)
-        pickled = pickle.dumps(self._cargo, pickle.HIGHEST_PROTOCOL)
+        pickled = dumps(self._cargo)
         sent = self.client.scatter(pickled, workers=workers, hash=False)
         self._leases = self._leases | {
             at: self.client.submit(Lease, self.run, sent, workers=[at], actor=True, pure=False)

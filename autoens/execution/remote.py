@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-import pickle
 import threading
 import time
 from collections import Counter
@@ -13,6 +12,7 @@ from typing import Any, Literal, TypeVar
 from uuid import uuid4
 
 from distributed import Future, KilledWorker
+from distributed.protocol.pickle import dumps, loads
 
 from autoens.deadline import Deadline
 from autoens.execution.hosting import Unhosted, serve
@@ -85,7 +85,7 @@ class Cluster:
         client, workers = leases.client, set(leases.ready())
         if not workers or client.status != "running":
             raise _Interrupted
-        arguments = leases.run, ticket, pickle.dumps(task), deadline.remaining()
+        arguments = leases.run, ticket, dumps(task), deadline.remaining()
         future = client.submit(serve, *arguments, key=ticket, workers=list(workers))
         arrival = asyncio.run_coroutine_threadsafe(_fetched(future), client.loop.asyncio_loop)
         try:
@@ -99,7 +99,7 @@ class Cluster:
                 if grace and grace.expired():
                     raise TimeoutError
             if (error := arrival.exception()) is None:
-                return pickle.loads(arrival.result())
+                return loads(arrival.result())
             if future.status == "error" and not isinstance(error, Unhosted | KilledWorker):
                 raise error
             time.sleep(min(_SETTLING_SECONDS, deadline.remaining()))

@@ -28,7 +28,9 @@ from autoens.ensemble import (
     VotingClassifier,
     VotingRegressor,
 )
+from autoens.ensemble.methods.layer import evidence
 from autoens.errors import ConfigError, DataError
+from autoens.features import Table
 
 IRIS, DIABETES, DIGITS = (load(return_X_y=True) for load in (load_iris, load_diabetes, load_digits))
 CLASSIFIERS = [
@@ -195,3 +197,10 @@ def test_the_example_in_the_docs():
     page, names = (Path(__file__).parents[2] / "docs/estimators.md").read_text(encoding="utf-8"), {}
     exec(page.split("```python")[1].split("```")[0], names)
     assert names["accuracy"] > 0.9
+
+
+def test_a_rows_scores_do_not_depend_on_its_batch_where_a_fold_lacked_a_class():
+    X, y = load_iris(return_X_y=True)
+    member = RidgeClassifier().fit(X[y > 0], y[y > 0])
+    together = evidence(member, Table(None, X), n_classes=3)
+    np.testing.assert_allclose(evidence(member, Table(None, X[70:71]), n_classes=3), together[70:71])

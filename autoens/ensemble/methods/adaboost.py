@@ -7,7 +7,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import check_is_fitted
 
@@ -24,6 +23,7 @@ from autoens.learners.constraints import POSITIVE
 from autoens.learners.estimator import Classifier, Regressor
 from autoens.learners.members import is_ours, takes_weights
 from autoens.learners.registry import register
+from autoens.learners.sampling import draw_seed
 
 _LEAST_SHARE = np.finfo(np.float64).eps  # a row's weight never underflows
 _CALIBRATION_ROWS = 2000
@@ -59,7 +59,7 @@ class _AdaBoost(Copies):
 
     def _fit(self, train: Examples, held: Examples | None, deadline: Deadline) -> None:
         trainer = self._trainer(reweighted(train, None), "majority" if self._n_classes else "median")
-        random, resamples = np.random.default_rng(self._seed()), self._resamples()
+        random, resamples = np.random.default_rng(draw_seed(self.random_state)), self._resamples()
         shares, counted = train.truth.shares, train.truth.weight_or_ones > 0
         floor, n_choices = _LEAST_SHARE * counted, max(self._n_classes, 2)
         # Weights that add up to 1 are scikit-learn's way, but they would leave our penalties no evidence.
@@ -130,6 +130,8 @@ class AdaBoostClassifier(Classifier, _AdaBoost):
         return (self.classes_[tally.argmax(axis=1)] for tally in self._staged_votes(X))
 
     def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
+        from sklearn.metrics import accuracy_score  # slow to import, and predicting does not need it
+
         return (accuracy_score(y, stage, sample_weight=sample_weight) for stage in self.staged_predict(X))
 
     def _staged_votes(self, X: Any) -> Iterator[np.ndarray]:
@@ -171,6 +173,8 @@ class AdaBoostRegressor(Regressor, _AdaBoost):
         return (votes.median(each[:count], weights[:count]) for count in range(1, len(each) + 1))
 
     def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
+        from sklearn.metrics import r2_score
+
         return (r2_score(y, stage, sample_weight=sample_weight) for stage in self.staged_predict(X))
 
     def _default_estimator(self) -> Any:

@@ -5,7 +5,6 @@ from numbers import Integral
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
 
 from autoens.booster import DecisionTreeClassifier, DecisionTreeRegressor
@@ -21,6 +20,7 @@ from autoens.features import Examples, Table
 from autoens.learners.constraints import COUNT
 from autoens.learners.estimator import Classifier, Regressor
 from autoens.learners.registry import register
+from autoens.learners.sampling import draw_seed
 
 _SUBSAMPLE_SHARE = 0.5
 _COUNT_OR_SHARE = [COUNT, Interval(RealNotInt, 0, 1, closed="right")]
@@ -92,7 +92,10 @@ class _Bagging(Copies):
         return self.vote
 
     def _plan(self, train: Examples) -> Sampler:
-        sampling, seed = self.sampling or ("bootstrap" if self.bootstrap else "subsample"), self._seed()
+        sampling, seed = (
+            self.sampling or ("bootstrap" if self.bootstrap else "subsample"),
+            draw_seed(self.random_state),
+        )
         rows, n_columns = np.flatnonzero(train.truth.weight_or_ones), self._count_columns(train.table)
         n_draws = _count(
             self.max_samples or (_SUBSAMPLE_SHARE if self.sampling == "subsample" else 1.0), len(rows)
@@ -133,6 +136,8 @@ class _Bagging(Copies):
         return shape[1] if len(shape) > 1 else 1
 
     def _score_out_of_bag(self, bags: list[_Bagged], truth: Truth) -> None:
+        from sklearn.metrics import accuracy_score, r2_score  # slow to import, and predicting needs neither
+
         predicted = self._out_of_bag(bags, len(truth))
         known = ~np.isnan(predicted.reshape(len(truth), -1)[:, 0]) & (truth.weight_or_ones > 0)
         if not known.any():

@@ -88,11 +88,6 @@ class Ensemble(TableEstimator):
         if isinstance(member, type) or not hasattr(member, "__sklearn_tags__") or not suits(member):
             raise ConfigError(f"Each member of {type(self).__name__} must be a {kind}; got {member!r}.")
 
-    def _seed(self) -> int:
-        if isinstance(self.random_state, np.random.RandomState):
-            return int(self.random_state.randint(2**31))
-        return int(np.random.default_rng(self.random_state).integers(2**31))
-
     def _while_time_lasts(
         self, task: Callable[[int], Result], count: int, deadline: Deadline
     ) -> dict[int, Result]:

@@ -9,9 +9,10 @@ import numpy as np
 from autoens.booster.threads import in_parallel
 from autoens.data.matrix import Matrix
 from autoens.ensemble.methods.prefit import Prefit
-from autoens.ensemble.methods.voters import ask, widened
+from autoens.ensemble.methods.voters import ask
 from autoens.ensemble.methods.votes import mean
 from autoens.features import Table
+from autoens.learners.classes import widened
 from autoens.learners.members import is_ours
 from autoens.storing import Stored
 
@@ -41,7 +42,7 @@ def evidence(member: Any, table: Table, n_classes: int) -> np.ndarray:
         columns = np.reshape(model.decision_function(table.source), (len(table), -1))
         if model is member and len(model.classes_) < n_classes:  # a fold that lacks a class
             columns = np.hstack([-columns, columns]) if columns.shape[1] == 1 else columns
-            columns = widened(columns - columns.min(), model.classes_, n_classes) + columns.min()
+            columns = widened(columns, model.classes_, n_classes, columns.min(axis=1, keepdims=True))
     elif isinstance(member, Prefit):
         columns = member.predict(table.source).reshape(len(table), -1)
     else:

@@ -20,6 +20,7 @@ from autoens.ensemble.methods.voters import fit_voter, seeded, template_for
 from autoens.errors import ConfigError, DataError
 from autoens.features import Examples
 from autoens.learners import LEARNERS
+from autoens.learners.sampling import draw_seed
 
 Pairs = Sequence[tuple[str, Any]]
 
@@ -151,7 +152,7 @@ class Named(TransformerMixin, Ensemble):
         return seeded(template_for(self, estimator), seed + _SEEDS_A_MEMBER * number, keep_own=True)
 
     def _fit_members(self, pairs: Pairs, train: Examples, deadline: Deadline) -> dict[str, Any]:
-        pairs, seed = kept(pairs), self._seed()
+        pairs, seed = kept(pairs), draw_seed(self.random_state)
 
         def fit(number: int) -> tuple[str, Any]:
             name, member = pairs[number][0], self._member_from(pairs[number][1], seed, number)
@@ -164,7 +165,7 @@ class Named(TransformerMixin, Ensemble):
         self, pairs: Pairs, validator: Validator, deadline: Deadline
     ) -> dict[str, Validated]:
         """Those that were begun before the deadline, and always the first."""
-        pairs, seed, done = kept(pairs), self._seed(), {}
+        pairs, seed, done = kept(pairs), draw_seed(self.random_state), {}
         for number, (name, estimator) in enumerate(pairs):
             if number and deadline.expired():
                 break
@@ -183,7 +184,9 @@ class Named(TransformerMixin, Ensemble):
             splits = self.cv
         else:
             count = self.cv if isinstance(self.cv, Integral) else _DEFAULT_FOLDS
-            return train.folds(int(count), seed=0 if self.random_state is None else self._seed())
+            return train.folds(
+                int(count), seed=0 if self.random_state is None else draw_seed(self.random_state)
+            )
         rows = np.arange(len(train))
         folds = [Fold(rows[fitted], rows[validated]) for fitted, validated in splits]
         if not folds or any(np.isin(fold.valid, fold.train).any() for fold in folds):

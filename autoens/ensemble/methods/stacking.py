@@ -25,6 +25,7 @@ from autoens.features import Examples, Table
 from autoens.learners.estimator import Classifier, Regressor
 from autoens.learners.members import was_hurried
 from autoens.learners.registry import register
+from autoens.learners.sampling import draw_seed
 
 _LAYERS_PART = 0.85  # of the time; the rest is for the meta-learner
 
@@ -103,7 +104,9 @@ class _Stacking(Named):
         if inputs is None:
             return
         meta_learner = self.final_estimator if self._is_given_meta_learner else self._default_meta_learner()
-        self.final_estimator_ = fit_voter(self._member_from(meta_learner, self._seed()), inputs, deadline)
+        self.final_estimator_ = fit_voter(
+            self._member_from(meta_learner, draw_seed(self.random_state)), inputs, deadline
+        )
         self.stopped_by_deadline_ |= was_hurried(self.final_estimator_)
         if self._n_classes:  # a class too rare to be validated is still possible
             unvalidated = ~np.isin(train.truth.y, inputs.truth.y)

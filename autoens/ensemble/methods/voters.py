@@ -12,10 +12,9 @@ from autoens.ensemble.methods.base import Ensemble
 from autoens.ensemble.methods.prefit import Prefit
 from autoens.ensemble.methods.votes import ballots, one_hot
 from autoens.features import Examples, Table
+from autoens.learners.classes import among_classes, widened
 from autoens.learners.members import fit_member, is_ours, predict_member
 from autoens.storing import Stored
-
-_TRACE = 1e-300  # of probability
 
 
 @dataclass(frozen=True)
@@ -85,24 +84,14 @@ def ask(member: Any, table: Table, n_classes: int, hard: bool = False) -> np.nda
         return one_hot(np.full(len(table), member.code), n_classes)
     if isinstance(member, Prefit):
         predicted = member.predict(table.source, hard)
-        return predicted if member.codes is None else _among_our_classes(predicted, member.codes, n_classes)
+        return (
+            predicted
+            if member.codes is None
+            else among_classes(predicted, member.codes, np.arange(n_classes))
+        )
     if not n_classes:
         return np.asarray(predict_member(member, table), np.float64).reshape(len(table))
     if not is_ours(member) and (hard or not hasattr(member, "predict_proba")):
         return one_hot(np.asarray(member.predict(table.source), np.intp).reshape(len(table)), n_classes)
     probabilities = widened(predict_member(member, table), member.classes_, n_classes)
     return ballots(probabilities) if hard else probabilities
-
-
-def _among_our_classes(probabilities: np.ndarray, codes: np.ndarray, n_classes: int) -> np.ndarray:
-    """Given that the row's class is one of the ensemble's; all are alike where the model rules them out."""
-    shared = probabilities @ (codes[:, None] == np.arange(n_classes)) + _TRACE
-    return shared / shared.sum(axis=1, keepdims=True)
-
-
-def widened(columns: np.ndarray, codes: np.ndarray, n_classes: int) -> np.ndarray:
-    if len(codes) == n_classes:
-        return np.asarray(columns, np.float64)
-    wide = np.zeros((len(columns), n_classes))
-    wide[:, np.asarray(codes, np.intp)] = columns
-    return wide
