@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -186,6 +187,10 @@ def test_any_path_stays_as_typed(text):
 
 def test_lists_of_names_stay_as_typed():
     assert compose(["data.drop=[007, é x,x[0],'a,b']"]).data.drop == ("007", "é x", "x[0]", "a,b")
+
+
+def test_a_runs_folder_may_begin_with_a_tilde():
+    assert quote_text("hydra.run.dir=~/run") == quote_text(f"hydra.run.dir={Path.home()}/run")
 
 
 def test_commas_still_sweep():

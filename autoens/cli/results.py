@@ -49,6 +49,9 @@ class Results:
         self.display.say(f"Saved the model in {self._shown(model)}")
         if (report := self._folder.path / REPORT).exists():
             self.display.say(f"Read the report: {self._shown(report)}")
+        if not self.job.sweep:
+            scoring = f"command=predict model={self._shown(model)} data.path=new.csv output=scored.csv"
+            self.display.say(f"Score new rows with: autoens {scoring}")
         if tracker:
             self._log(tracker, model)
         return written and model == self._folder.model

@@ -46,6 +46,9 @@ def _verdict(outcome: Outcome, has_baseline: bool) -> list[str]:
     ]
     if (comparison := compare(outcome)) and gain and scores.baseline is not None:
         remark = f" ({scores.baseline_caveat}; see baseline.share)" if scores.baseline_caveat else ""
+        if not comparison.on_all_rows:  # or the gain would seem to contradict the two scores
+            ours = scores.baseline - outcome.problem.metric.error(gain.value)
+            remark += f", on rows where the ensemble scores {score(ours)}"
         lines.append(f"Plain {comparison.rival}: {score(scores.baseline)}{remark}.")
         lines.append(
             f"The ensemble is {scores.verdict}: "
@@ -55,4 +58,5 @@ def _verdict(outcome: Outcome, has_baseline: bool) -> list[str]:
         lines.append("The baseline did not finish, so there is no comparison with it.")
     if scores.test is not None:
         lines.append(f"Test table: {scores.metric} {score(scores.test)}.")
-    return lines
+    # Said once already, but by now off the screen, and the likeliest cause of a score that is too good.
+    return lines + [finding.text for finding in outcome.problem.findings if finding.kind == "strong"]

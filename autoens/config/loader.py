@@ -62,8 +62,8 @@ class Loader(ConfigLoaderImpl):
     ) -> DictConfig:
         self._chosen_groups = GROUPS.intersection(override.partition("=")[0] for override in overrides)
         self._learners_are_typed = any(override.startswith("learners={") for override in overrides)
-        opened = [step for override in overrides for step in _open(override)]
-        return super().load_configuration(config_name, opened, run_mode, from_shell, validate_sweep_overrides)
+        forced = [step for override in overrides for step in _forced(override)]
+        return super().load_configuration(config_name, forced, run_mode, from_shell, validate_sweep_overrides)
 
     def _compose_config_from_defaults_list(
         self, defaults: list[ResultDefault], repo: IConfigRepository
@@ -101,8 +101,8 @@ class Loader(ConfigLoaderImpl):
             raise ConfigError(f"{self._user_folder / file} has the name of a built-in file. Rename it.")
 
 
-def _open(override: str) -> list[str]:
-    """Open mappings need no `+`. The settings' types catch a mistyped key, and offer the nearest."""
+def _forced(override: str) -> list[str]:
+    """With `++`, so that a new key needs no `+`. The settings' types catch a mistyped one."""
     key, _, value = override.partition("=")
     if key == "ensemble.kind":  # it would keep the options of the kind that it replaces
         raise ConfigError(f"Choose the ensemble by its group: ensemble={value}.")

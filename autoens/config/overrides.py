@@ -4,6 +4,7 @@ Hydra's grammar refuses `( , = # '` and accents in a bare value, and reads `1.10
 as something else. Quoting them here means that ordinary shell quoting is all that a user needs.
 """
 
+import os
 import re
 
 from hydra.core.override_parser.types import Quote, QuotedString
@@ -37,7 +38,8 @@ def quote_text(override: str, sweep: bool = False) -> str:
     if not (equals and value):
         return override
     if name in _FOLDER_KEYS:
-        return f"{key}={_quote(value, interpolate=True)}"
+        # The shell leaves `~` alone after such a key, and Hydra would make a folder of that name.
+        return f"{key}={_quote(os.path.expanduser(value), interpolate=True)}"  # noqa: PTH111
     if name not in _TEXT_KEYS and not name.endswith(".model"):
         return override
     values = _split(value) if sweep else [value]

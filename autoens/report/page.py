@@ -24,18 +24,17 @@ from autoens.report.wording import number, percent, settings, shorten, tame
 
 FILES = _PAGE, _IMPORTANCE = "report.html", "importance.csv"
 
-_MOST_SECONDS = 1.0
 _FINISHING_SECONDS = 0.06  # for the segments and for rendering, which follow the importance
 _LEAST_IMPORTANCE_SECONDS = 0.12
 _SEGMENT_ROWS, _SEGMENT_COLUMNS, _PROFILES = 20_000, 30, 3
 
 
 def write_report(outcome: Outcome, folder: Path, deadline: Deadline) -> list[str]:
-    """Write `FILES`. Importance takes the time that the rest leaves, and the whole at most a second.
+    """Write `FILES`. Importance takes the time that the rest leaves.
 
     A failure is never raised: that part is left out, and the sentences that are returned say so.
     """
-    deadline, failures = Deadline(_MOST_SECONDS, within=deadline), list[str]()
+    failures = list[str]()
 
     def attempt(part: str, make: Callable[[], Any]) -> Any:
         try:
@@ -46,22 +45,21 @@ def write_report(outcome: Outcome, folder: Path, deadline: Deadline) -> list[str
 
     def write_page() -> None:
         judged, template, comparison = Judged.of(outcome), _template(), compare(outcome)
+        rival = comparison.rival if comparison else ""
         parts = {
             "facts": attempt("summary", lambda: plain_facts(judged)),
             "charts": attempt("charts", lambda: chart_behaviour(judged)),
             "confusion": attempt("confusion matrix", lambda: count_confusion(judged)),
-            "history": attempt(
-                "history", lambda: chart_history(outcome, comparison.rival if comparison else "")
-            ),
+            "history": attempt("history", lambda: chart_history(outcome, rival)),
             "board": split_leaderboard(outcome),
             "strands": draw_ensemble(outcome.model),
-            "drivers": (
-                drivers := attempt("importance", lambda: _write_importance(outcome, folder, deadline))
-            ),
-            "segments": attempt(
-                "segments", lambda: _segments(outcome, judged.sample(_SEGMENT_ROWS), drivers)
-            ),
         }
+        parts["drivers"] = drivers = attempt(
+            "importance", lambda: _write_importance(outcome, folder, deadline)
+        )
+        parts["segments"] = attempt(
+            "segments", lambda: _segments(outcome, judged.sample(_SEGMENT_ROWS), drivers)
+        )
         page = template.render(parts, outcome=outcome, comparison=comparison, failures=failures)
         (folder / _PAGE).write_text(page, encoding="utf-8")
 

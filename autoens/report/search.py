@@ -9,6 +9,8 @@ from autoens.model import Model
 from autoens.report.charts import Axis, Chart, Mark
 
 _STRANDS, _COLOURS = 12, 6
+_THICKEST, _ALL_TOGETHER = 0.8, 1.6  # in the units of `Strand.path`
+_REACH = 4  # of the history's scale, in distances from the best trial to the median one
 _BEST_SHOWN, _MOST_SHOWN = 5, 200
 
 
@@ -27,7 +29,7 @@ def draw_ensemble(model: Model) -> list[Strand]:
         rest = [weight for (_, weight), _ in members[_STRANDS - 1 :]]
         members[_STRANDS - 1 :] = [((f"{len(rest)} more", sum(rest)), "")]
     sizes = np.abs([weight for (_, weight), _ in members]) + 1e-9
-    widths = sizes * min(0.8 / sizes.max(), 1.6 / sizes.sum())
+    widths = sizes * min(_THICKEST / sizes.max(), _ALL_TOGETHER / sizes.sum())
     arrivals = len(members) / 2 - widths.sum() / 2 + widths.cumsum() - widths
     families, strands = list(dict.fromkeys(kind for _, kind in members)), []
     for at, ((name, weight), kind) in enumerate(members):
@@ -67,7 +69,7 @@ def chart_history(outcome: Outcome, rival: str) -> Chart | None:
         if level is not None and np.isfinite(level)
     ]
     # A few poor trials would flatten the part that matters, so they are drawn at the edge.
-    reach = 4 * max(abs(np.median(points) - best[-1]), np.ptp([*levels, best[-1]]))
+    reach = _REACH * max(abs(np.median(points) - best[-1]), np.ptp([*levels, best[-1]]))
     y_axis = Axis.around(metric.name, np.r_[levels, points[np.abs(points - best[-1]) <= reach]])
     x_axis = Axis.around("Seconds", [0, times[-1] or 1])
     span = [x_axis.low, x_axis.high]

@@ -14,6 +14,7 @@ _CUTS = [0.1, 0.3, 0.5, 0.7, 0.9]
 _MOST_LEVELS = 50
 _FEWEST_ROWS = 20
 _LEAST_EXCESS = 1.2  # times the error of all rows
+_FALSE_ALARMS = 0.05  # the chance of naming any group, where none is weak
 _WEAKEST, _PROFILED = 6, 7
 
 
@@ -76,7 +77,7 @@ def weakest_segments(judged: Judged, splits: Sequence[Split]) -> list[Segment]:
     """Each column's worst group, if its error is higher than chance would make it among so many groups."""
     errors, overall = judged.errors, judged.mean(judged.errors)
     variance = judged.mean(np.square(errors - overall))
-    caution = -ndtri(0.05 / max(1, sum(len(split.starts) + 1 for split in splits)))
+    caution = -ndtri(_FALSE_ALARMS / max(1, sum(len(split.starts) + 1 for split in splits)))
     found = []
     for split in splits:
         means, rows = judged.means(split.codes, errors), judged.sizes(split.codes)

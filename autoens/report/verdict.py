@@ -22,6 +22,7 @@ MEANINGS = {
 class Comparison(NamedTuple):
     rival: str
     axis: Axis  # on which to draw the gain and its interval
+    on_all_rows: bool  # or only on the folds that the rival had time for
 
 
 def compare(outcome: Outcome) -> Comparison | None:
@@ -31,7 +32,9 @@ def compare(outcome: Outcome) -> Comparison | None:
     ends = np.abs([gain.low, gain.value, gain.high])
     reach = 1.05 * ends[np.isfinite(ends)].max(initial=0) or 1.0
     rival = baseline.member.candidate.kind.replace("lightgbm", "LightGBM")
-    return Comparison(rival, Axis.tight([-reach, reach]))
+    return Comparison(
+        rival, Axis.tight([-reach, reach]), len(baseline.predictions) == len(outcome.predictions)
+    )
 
 
 def plain_facts(judged: Judged) -> list[str]:

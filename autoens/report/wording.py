@@ -11,7 +11,7 @@ _UNRULY = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud8
 def number(value: float | None, digits: int = 4) -> str:
     if value is None or math.isnan(value):
         return "n/a"
-    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) + 0.5 < 1e12 else f"{value:#.{digits}g}"
+    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) + 0.5 < 1e12 else f"{value + 0.0:#.{digits}g}"
 
 
 def score(value: float | None) -> str:

@@ -40,9 +40,8 @@ def page():
 
 
 @pytest.fixture
-def show(page, tmp_path, monkeypatch):
+def show(page, tmp_path):
     """Opens a run's report, and checks what must hold for any."""
-    monkeypatch.setattr("autoens.report.page._MOST_SECONDS", None)  # the same figures on a busy machine
 
     def show(outcome):
         assert write_report(outcome, tmp_path, Deadline()) == []
