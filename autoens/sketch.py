@@ -11,7 +11,7 @@ _FEWEST_ROWS, _MOST_ROWS, _ONE_ROW_IN = 1024, 16_384, 64
 _CHUNK_CELLS = 2**16
 _SURE = 3.3  # standard deviations
 _SUBSTANTIAL = 0.05  # of the smaller table
-_ODD = np.uint64(0x9E3779B97F4A7C15)
+ODD = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio: multiplying by it spreads bits upwards
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +27,7 @@ class Sketch(Stored):
         size = min(max(_FEWEST_ROWS, n_rows // _ONE_ROW_IN), _MOST_ROWS)
         if size < n_rows:
             values = values[np.sort(np.random.default_rng(0).choice(n_rows, size, replace=False))]
-        return cls(np.sort(_hash_rows(values)), n_rows)
+        return cls(np.sort(hash_rows(values)), n_rows)
 
     def overlaps(self, values: np.ndarray) -> bool:
         """Whether these rows share clearly more with the sketched ones than a fresh sample would.
@@ -35,7 +35,7 @@ class Sketch(Stored):
         A table with few distinct rows repeats them by nature. But then a row's copies fall on the two sides
         at random, so the number of its copies gives the chance that both sides have it.
         """
-        hashes = _hash_rows(values)
+        hashes = hash_rows(values)
         ours, theirs = np.unique(self.hashes), np.unique(hashes)
         copies = np.unique_counts(np.concatenate([self.hashes, hashes])).counts
         part = len(hashes) / (len(hashes) + len(self.hashes))
@@ -46,10 +46,10 @@ class Sketch(Stored):
         return bool(excess > max(2, _SURE * noise, _SUBSTANTIAL * smaller))
 
 
-def _hash_rows(values: np.ndarray) -> np.ndarray:
+def hash_rows(values: np.ndarray) -> np.ndarray:
     """Values count as float32, so that a row is known again after a cast or a trip through a text file."""
-    factors = np.arange(1, values.shape[1] + 1, dtype=np.uint64) * _ODD
-    factors = (factors ^ factors >> np.uint64(29)) * _ODD | np.uint64(1)
+    factors = np.arange(1, values.shape[1] + 1, dtype=np.uint64) * ODD
+    factors = (factors ^ factors >> np.uint64(29)) * ODD | np.uint64(1)
     hashes, step = np.empty(len(values), np.uint32), _CHUNK_CELLS // max(values.shape[1], 1) + 1
     for start in range(0, len(values), step):
         with np.errstate(over="ignore"):

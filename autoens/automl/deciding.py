@@ -15,6 +15,7 @@ from autoens.ensemble.combine import Combined, combiner_folds
 from autoens.ensemble.dataset import Dataset
 from autoens.ensemble.member import Member
 from autoens.events import Listener, Note
+from autoens.features import Examples
 from autoens.metrics.losses import LOG
 from autoens.model import Model
 from autoens.model.background import Background
@@ -48,7 +49,7 @@ def finish_model(
         combined.combiner,
         problem.metric.name,
         Profile.fit(schema, values),
-        background=Background.fit(schema, data.examples, settings.seed),
+        background=Background.fit(schema, Examples(data.table, data.truth), settings.seed),
         sketch=Sketch.of(values),
         verbatim=_verbatim_columns(problem, ids),
         recipe=_recipe(problem, settings),

@@ -13,6 +13,7 @@ from autoens.data.frames import counted
 from autoens.data.truth import Truth
 from autoens.errors import DataError
 from autoens.features import Table
+from autoens.features.large import as_table
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,8 @@ class Labelled:
 
 
 def label(source: Source, schema: Schema, target: Target) -> Labelled:
-    matrix, notes = schema.encode(source.table)
+    cells = source.table
+    matrix, notes = schema.encode(cells)
     y = target.encode(source.labels)
     for name, values in (("targets", y), ("weights", source.sample_weight)):
         if values is not None and np.size(values) != len(matrix):
@@ -48,9 +50,9 @@ def label(source: Source, schema: Schema, target: Target) -> Labelled:
     # With a mean weight of one, penalties and leaf sizes mean what they do without weights.
     scaled = None if weights is None else weights[kept] / weights[kept].mean()
     truth = Truth(y[kept].astype(np.intp if target.classes else np.float64), scaled)
-    if len(kept) == len(matrix):
-        return Labelled(kept, Table(matrix, source.table), truth, notes)
-    return Labelled(kept, Table(matrix[kept], source.table.iloc[kept]), truth, notes)
+    if len(kept) < len(matrix):
+        matrix, cells = matrix.only(kept), cells.iloc[kept]
+    return Labelled(kept, as_table(matrix, cells), truth, notes)
 
 
 def _read_weights(source: Source, schema: Schema, unused: np.ndarray) -> np.ndarray | None:

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -16,12 +17,14 @@ from autoens.config.settings import Settings
 from autoens.data import Schema, Target, select
 from autoens.data.audit import LEFT_OUT, Finding, audit_columns
 from autoens.data.frames import as_frame, counted, fold, listing, locate
+from autoens.data.lazy import LargeFrame
+from autoens.data.limits import is_large
 from autoens.data.schema import left_out_note
 from autoens.data.truth import Truth
 from autoens.ensemble.dataset import Dataset
 from autoens.errors import ConfigError, DataError
 from autoens.events import Listener, Note
-from autoens.features import Table
+from autoens.features.large import as_table
 from autoens.metrics import Metric, choose_metric
 
 _NAMES_SHOWN = 40  # for each role
@@ -50,16 +53,10 @@ class Problem:
         digest = hashlib.sha256(repr((self.schema.features, self.target.classes, structure.gap)).encode())
         texts = (pd.util.hash_array(text, categorize=False) for text in matrix.texts.values())
         folds = (rows for each in self.data.folds for rows in (each.train, each.valid))
-        for array in (
-            *matrix.values.T,
-            *texts,
-            truth.y,
-            truth.weight,
-            structure.groups,
-            structure.times,
-            *folds,
-        ):
-            digest.update(b"|" if array is None else array.tobytes() + b"|")
+        known = truth.y, truth.weight, structure.groups, structure.times
+        for array in chain(matrix.values.T, texts, known, folds):
+            digest.update(b"" if array is None else np.ascontiguousarray(array).data)
+            digest.update(b"|")
         return digest.hexdigest()[:16]
 
 
@@ -71,18 +68,24 @@ def problem_from_files(settings: Settings, listener: Listener) -> Problem:
         )
     raw = read(data.path, data)
     _tell(listener, raw.notes)
-    schema = _infer_schema(raw.frame, settings, data.target)
+    return problem_from_frame(raw.frame, settings, listener)
+
+
+def problem_from_frame(frame: pd.DataFrame, settings: Settings, listener: Listener) -> Problem:
+    """The cells are as a file had them, and the target is among the columns."""
+    frame, data = _lazy_if_large(frame), settings.data
+    schema = _infer_schema(frame, settings, data.target)
     column = schema[data.target]
-    labels = select(raw.frame, [column.name]).iloc[:, 0]
+    labels = select(frame, [column.name]).iloc[:, 0]
     target = Target.infer(labels, settings.task, data.positive, column=column)
-    return _pose(Source(raw.frame, labels, data.weight), schema, target, settings, listener)
+    return _pose(Source(frame, labels, data.weight), schema, target, settings, listener)
 
 
 def problem_from_arrays(
     X: Any, y: Any, sample_weight: Any, task: str, settings: Settings, listener: Listener
 ) -> Problem:
     """A column of `X` that `data.target` names is no feature, and stands in for a `y` of None."""
-    table, data, inside = as_frame(X), settings.data, settings.data.target
+    table, data, inside = _lazy_if_large(as_frame(X)), settings.data, settings.data.target
     # An experiment file names its own table's target, which `y` has taken the place of.
     taken_out = y is not None and (data.path is not None or str(getattr(y, "name", "")) == inside)
     if inside is not None and taken_out and fold(inside) not in map(fold, table.columns):
@@ -93,6 +96,10 @@ def problem_from_arrays(
         y = select(table, [inside]).iloc[:, 0]
     target = Target.infer(y, task, data.positive)
     return _pose(Source(table, y, data.weight, sample_weight), schema, target, settings, listener)
+
+
+def _lazy_if_large(frame: pd.DataFrame) -> pd.DataFrame:
+    return LargeFrame.of(frame) if isinstance(frame, pd.DataFrame) and is_large(*frame.shape) else frame
 
 
 def _infer_schema(table: pd.DataFrame, settings: Settings, target: str | None) -> Schema:
@@ -151,7 +158,7 @@ def _audit(schema: Schema, rows: Labelled, settings: Settings) -> tuple[Schema, 
     findings = audit_columns(schema.features, rows.table.matrix, rows.truth, keep, settings.seed)
     if reasons := {found.columns[0]: LEFT_OUT[found.kind] for found in findings if found.kind in LEFT_OUT}:
         kept = np.flatnonzero([column.name not in reasons for column in schema.features])
-        rows = replace(rows, table=Table(rows.table.matrix.select(kept), rows.table.source))
+        rows = replace(rows, table=as_table(rows.table.matrix.select(kept), rows.table.source))
         schema = schema.without(reasons)
     if ids := tuple(column.name for column in schema.columns if column.left_out == "id"):
         findings.insert(0, Finding("id", left_out_note(ids, "id"), ids))
@@ -159,7 +166,7 @@ def _audit(schema: Schema, rows: Labelled, settings: Settings) -> tuple[Schema, 
 
 
 def _check_classes(data: Dataset, target: Target) -> None:
-    if weightless := np.setdiff1d(np.arange(len(target.classes)), data.truth.y).tolist():
+    if weightless := np.flatnonzero(np.bincount(data.truth.y, minlength=len(target.classes)) == 0).tolist():
         raise DataError(f"Every row of class {target.classes[weightless[0]]!r} has a weight of zero.")
     if np.ptp(data.validated_truth.y) == 0:
         raise DataError(

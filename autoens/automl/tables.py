@@ -11,7 +11,7 @@ _SHIPPED = ("breast_cancer", "diabetes", "digits", "iris", "wine")  # inside the
 def read(path: str, data: DataSettings, schema: Schema | None = None) -> RawTable:
     """A file, or with the prefix `sklearn:` a table that scikit-learn ships."""
     if not path.startswith(_PREFIX):
-        return read_raw(path, schema=schema, header=data.header)
+        return read_raw(path, schema=schema, header=data.header, lazy=True)
     from sklearn import datasets
 
     name = path.removeprefix(_PREFIX)

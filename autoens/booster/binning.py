@@ -10,6 +10,7 @@ A constant feature has no column.
 """
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -25,7 +26,6 @@ from autoens.booster.threads import in_parallel, spans
 from autoens.errors import ConfigError, DataError
 
 MAX_BINS = N_CODES - 1
-
 
 _LEVELS_PER_COLUMN = N_CODES - FIRST_LEVEL
 _MAX_LEVELS = 32 * _LEVELS_PER_COLUMN
@@ -55,22 +55,34 @@ class Binner:
             raise ConfigError(f"categorical must be True or False for each of the {X.shape[1]} features.")
         if max_bins not in range(2, MAX_BINS + 1):
             raise ConfigError(f"max_bins must be a whole number from 2 to {MAX_BINS}; got {max_bins!r}.")
+        n_threads = min(n_threads, X.size // _CELLS_PER_THREAD)
+        return cls.of_columns(lambda feature: X[:, feature], is_category, max_bins, n_threads)
+
+    @classmethod
+    def of_columns(
+        cls,
+        read: Callable[[int], np.ndarray],
+        is_category: np.ndarray,
+        max_bins: int = MAX_BINS,
+        n_threads: int = 1,
+    ) -> Self:
+        """As `fit`, for features that are `read` one at a time."""
 
         def columns_of(feature: int) -> list[np.ndarray]:
-            values = X[:, feature]
+            values = read(feature)
             if is_category[feature]:
                 return _list_levels(values)
             edges = find_edges(values, max_bins)
             return [edges] if len(edges) or 0 < np.isnan(values).sum() < len(values) else []
 
-        found = in_parallel(columns_of, range(X.shape[1]), min(n_threads, X.size // _CELLS_PER_THREAD))
-        feature = np.repeat(np.arange(X.shape[1]), [len(columns) for columns in found])
+        found = in_parallel(columns_of, range(len(is_category)), n_threads)
+        feature = np.repeat(np.arange(len(is_category)), [len(columns) for columns in found])
         columns = [column for columns in found for column in columns]
         edges = np.full((len(columns), N_CODES), np.inf)
         for padded, column in zip(edges, columns, strict=True):
             padded[: len(column)] = column
         n_codes = np.array([len(column) + 2 for column in columns], np.int64)
-        return cls(X.shape[1], feature, is_category[feature], n_codes, edges)
+        return cls(len(is_category), feature, is_category[feature], n_codes, edges)
 
     def transform(self, X: np.ndarray, n_threads: int = 1) -> "Bins":
         X = as_floats(X)
@@ -151,6 +163,11 @@ def as_floats(X: Any) -> np.ndarray:
     if np.ma.isMaskedArray(X):
         X = np.ma.filled(X.astype(np.float64), np.nan)
     return check_array(X, dtype=[np.float64, np.float32], ensure_all_finite=False)
+
+
+def columns_for_levels(count: int) -> int:
+    """How many columns a feature with this many levels takes, at most."""
+    return -(-min(count, _MAX_LEVELS) // _LEVELS_PER_COLUMN)
 
 
 def _list_levels(values: np.ndarray) -> list[np.ndarray]:

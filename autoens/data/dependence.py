@@ -1,7 +1,9 @@
 """Signs that rows are not independent: copies, repeated entities, and an order in time."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +12,7 @@ from autoens.data.column import Column
 from autoens.data.frames import words
 from autoens.data.inference import CODE, ID_NAME, is_whole
 from autoens.data.matrix import Matrix
+from autoens.sketch import ODD
 
 # Repeated rows count as copies where they are this much more common than chance makes them.
 _EXCESS_OF_COPIES = 3
@@ -36,29 +39,34 @@ def find_copies(matrix: Matrix, y: np.ndarray, seed: int) -> np.ndarray | None:
     A table with few distinct rows repeats them by nature, and new rows will repeat them too, so there
     nothing is a copy. Shuffling each column shows how many repeats are natural.
     """
-    columns = [*matrix.values.T, *(pd.factorize(text)[0].astype(float) for text in matrix.texts.values())]
-    groups, rows = _number_distinct_rows(columns), len(matrix)
-    repeats = rows - (groups.max() + 1)
-    if repeats <= _FEWEST_COPIES * rows:
+    texts = [pd.factorize(text)[0].astype(float) for text in matrix.texts.values()]
+    hashes, rows = _hash_rows(chain(matrix.values.T, texts)), len(matrix)
+    if (repeats := rows - _count_distinct(hashes)) <= _FEWEST_COPIES * rows:
         return None
     order = np.random.default_rng(seed).permutation(rows)
     # One shuffle, entered at another place for each column, parts the columns as well as many would.
-    shuffled = [column[np.roll(order, at)] for at, column in enumerate(columns)]
-    if repeats <= _EXCESS_OF_COPIES * (rows - (_number_distinct_rows(shuffled).max() + 1)):
+    shuffled = (column[np.roll(order, at)] for at, column in enumerate(chain(matrix.values.T, texts)))
+    if repeats <= _EXCESS_OF_COPIES * (rows - _count_distinct(_hash_rows(shuffled))):
         return None
-    one_target = np.empty(rows, y.dtype)
+    groups, one_target = pd.factorize(hashes)[0], np.empty(rows, y.dtype)
     one_target[groups] = y
     crowds = (np.bincount(groups) > _CROWD) & (np.bincount(groups, y != one_target[groups]) > 0)
     return pd.factorize(np.where(crowds[groups], rows + np.arange(rows), groups))[0]
 
 
-def _number_distinct_rows(columns: Sequence[np.ndarray]) -> np.ndarray:
-    hashes = np.zeros(len(columns[0]), np.uint64)
+def _hash_rows(columns: Iterable[np.ndarray]) -> np.ndarray:
+    hashes: Any = np.uint64(0)
     for column in columns:
         hashes ^= (column + 0.0).view(np.uint64)  # adding zero makes -0.0 into 0.0
         hashes ^= hashes >> np.uint64(32)
-        hashes *= np.uint64(0x9E3779B97F4A7C15)
-    return pd.factorize(hashes)[0]
+        hashes *= ODD
+    return hashes
+
+
+def _count_distinct(hashes: np.ndarray) -> int:
+    """By sorting, which takes a fraction of a hash table's memory."""
+    ordered = np.sort(hashes)
+    return 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
 
 
 def find_entity(features: Sequence[Column], matrix: Matrix, y: np.ndarray, seed: int) -> int | None:
@@ -126,7 +134,7 @@ def find_time(features: Sequence[Column], matrix: Matrix, entities: np.ndarray |
         steps = np.diff(times)
         rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
         ordered = abs(rises - falls) / (rises + falls or 1)
-        visits = 0 if entities is None else _number_distinct_rows([entities, times]).max() + 1
+        visits = 0 if entities is None else _count_distinct(_hash_rows([entities, times]))
         if entities is not None and visits == len(pd.unique(entities)) and ordered < 0.9:
             continue
         if dated or ordered > 0.6 or visits > 0.99 * len(times):

@@ -17,7 +17,7 @@ import pyarrow as pa
 from autoens.data.blocks import OPENERS, as_lines, as_utf8, read_blocks
 from autoens.data.delimited import Grid, read_delimited
 from autoens.data.frames import listing
-from autoens.data.limits import check_limit, check_shape
+from autoens.data.limits import check_limit
 from autoens.errors import DataError
 
 DAMAGE = (
@@ -26,18 +26,23 @@ DAMAGE = (
 )
 
 
-def read_file(path: Path, rows: int | None = None) -> Iterator[Any]:
+def read_file(path: Path, rows: int | None = None, lazy: bool = False) -> Iterator[Any]:
     """Frames where the format names its columns, and grids where it does not.
 
     A frame holds at most `rows` rows, or all of them. Grids come in sizes of their own.
+    If `lazy`, a large Parquet file gives a `LargeFrame`.
     """
+    if path.is_dir():
+        raise DataError(f"{path} is a folder, not a file. A folder of Parquet files needs executor=dask.")
     if not path.is_file():
-        raise DataError(f"{path} is a folder, not a file." if path.is_dir() else f"There is no file {path}.")
+        raise DataError(f"There is no file {path}.")
     check_limit(str(path), path.stat().st_size, "bytes")
     suffix = (Path(path.stem) if path.suffix.lower() in OPENERS else path).suffix.lower()
     try:
         if suffix in (".parquet", ".pq"):
-            yield from _read_parquet(path, rows)
+            from autoens.data.parquet import read_parquet
+
+            yield from read_parquet(path, rows, lazy)
         elif suffix in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"):
             yield _read_workbook(path)
         elif suffix in (".jsonl", ".ndjson", ".json"):
@@ -46,24 +51,6 @@ def read_file(path: Path, rows: int | None = None) -> Iterator[Any]:
             yield from read_delimited(read_blocks(path), str(path))
     except DAMAGE as error:
         raise DataError(f"{path} cannot be read: {' '.join(str(error).split())}") from error
-
-
-def _read_parquet(path: Path, rows: int | None) -> Iterator[pd.DataFrame]:
-    from pyarrow.parquet import ParquetFile
-
-    with ParquetFile(path, pre_buffer=False) as file:
-        check_shape(str(path), file.metadata.num_rows, file.metadata.num_columns)
-        # pandas stores an index of evenly spaced numbers as a description, which no batch holds.
-        indexes = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
-        spaced = next((index for index in indexes if isinstance(index, dict) and index["name"]), None)
-        done = 0
-        for batch in file.iter_batches(rows) if rows else [file.read()]:
-            frame = batch.to_pandas(integer_object_nulls=True)  # As floats, long ids would be rounded.
-            positions = pd.RangeIndex(done, done := done + len(frame))
-            if spaced:
-                frame.index = (spaced["start"] + spaced["step"] * positions).rename(spaced["name"])
-            named = any(name and name not in frame.columns for name in frame.index.names)
-            yield frame.reset_index(drop=not named).set_axis(positions)
 
 
 def _read_json_lines(path: Path, rows: int | None) -> Iterator[pd.DataFrame]:

@@ -8,16 +8,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
+from autoens.data.lazy import LargeFrame
 from autoens.errors import DataError, did_you_mean
 
 
 def as_frame(table: Any) -> pd.DataFrame:
     """A pandas, Polars or Arrow table, a list of records or a 2-D array, as a pandas frame."""
-    if isinstance(table, pd.DataFrame):
+    if isinstance(table, pd.DataFrame | LargeFrame):
         return table
-    if hasattr(table, "to_pandas"):
-        return pd.DataFrame(table.to_pandas())
+    if (converted := _as_pandas(table)) is not table:
+        return pd.DataFrame(converted)
     if hasattr(table, "toarray"):
         raise DataError("A sparse matrix is not supported; pass X.toarray().")
     if isinstance(table, list) and table and isinstance(table[0], dict):
@@ -30,9 +32,7 @@ def as_frame(table: Any) -> pd.DataFrame:
 
 def as_series(values: Any) -> pd.Series:
     """One column, from a series, a list, an array or a table that has only one."""
-    if hasattr(values, "to_pandas"):
-        values = values.to_pandas()
-    if isinstance(values, pd.Series):
+    if isinstance(values := _as_pandas(values), pd.Series):
         return values
     if not isinstance(values, pd.DataFrame | list):
         values = np.asarray(values)
@@ -42,6 +42,21 @@ def as_series(values: Any) -> pd.Series:
     if frame.shape[1] != 1:
         raise DataError(f"The target must be one column, not several: {listing(frame.columns)}.")
     return frame.iloc[:, 0]
+
+
+def _as_pandas(table: Any) -> Any:
+    """A Polars or Arrow object in pandas. Anything else stays as it is."""
+    if isinstance(table, pd.DataFrame | pd.Series):  # whose attributes include its columns
+        return table
+    if hasattr(table, "collect_schema") and hasattr(table, "collect"):  # a lazy frame
+        table = table.collect()
+    name = getattr(table, "name", None)
+    table = table.to_arrow() if hasattr(table, "to_arrow") else table
+    if isinstance(table, pa.Table | pa.RecordBatch):
+        return table.to_pandas(integer_object_nulls=True)  # as floats, long ids would be rounded
+    if isinstance(table, pa.Array | pa.ChunkedArray):
+        return table.to_pandas(integer_object_nulls=True).rename(name or None)
+    return table.to_pandas() if hasattr(table, "to_pandas") else table
 
 
 def tidy(text: object) -> str:

@@ -17,6 +17,7 @@ import pyarrow.compute as pc
 from autoens.data.cells import PROBE, Cells, first_bytes
 from autoens.data.column import MEANINGS, RIVALS, AmbiguousError, Column, Role, Style, find_proofs, is_twofold
 from autoens.data.frames import listing, words
+from autoens.data.lazy import LargeFrame, map_columns
 from autoens.data.levels import are_booleans, find_levels, spell
 from autoens.data.parallel import map_ahead
 from autoens.data.spellings import UNIT, is_value, short_year
@@ -41,22 +42,30 @@ class Inferred(NamedTuple):
     proven: frozenset[Style] = frozenset()  # the styles that its cells prove
 
 
-def infer_columns(pairs: Sequence[tuple[Column, pd.Series]]) -> list[Inferred]:
-    """Infers each column alone; then those that were left in doubt follow the style of the others."""
+def infer_columns(columns: Sequence[Column], frame: pd.DataFrame) -> list[Inferred]:
+    """Infers each column alone; then those that were left in doubt follow the style of the others.
+
+    The values of a large frame are not kept.
+    """
+    large = isinstance(frame, LargeFrame)
+
+    def infer(at: int, nearby: frozenset[Style] = frozenset()) -> Inferred:
+        inferred = infer_column(columns[at], Cells(frame.iloc[:, at]), nearby)
+        return inferred._replace(values=None) if large else inferred
 
     def infer_alone(at: int) -> Inferred | None:
         with suppress(AmbiguousError):
-            return infer_column(pairs[at][0], Cells(pairs[at][1]))
+            return infer(at)
         return None
 
-    each = map_ahead if len(pairs[0][1]) >= _MANY_ROWS else map
-    found = {at: inferred for at, inferred in enumerate(each(infer_alone, range(len(pairs)))) if inferred}
+    each = map_columns if large else map_ahead if len(frame) >= _MANY_ROWS else map
+    found = {at: inferred for at, inferred in enumerate(each(infer_alone, range(len(columns)))) if inferred}
     proven = frozenset().union(*(inferred.proven for inferred in found.values()))
-    for at, (column, series) in enumerate(pairs):
+    for at in range(len(columns)):
         assumed_point = at in found and found[at].column.style == "point" and not found[at].proven
         if at not in found or (assumed_point and "comma" in proven):
-            found[at] = infer_column(column, Cells(series), proven)
-    return [found[at] for at in range(len(pairs))]
+            found[at] = infer(at, proven)
+    return [found[at] for at in range(len(columns))]
 
 
 def infer_column(column: Column, cells: Cells, nearby: frozenset[Style] = frozenset()) -> Inferred:

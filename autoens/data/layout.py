@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, pairwise, repeat
+from itertools import chain, islice, pairwise, repeat
 
 import numpy as np
 import pandas as pd
@@ -17,8 +17,9 @@ from autoens.data.delimited import FEWEST_ROWS, Grid, join
 from autoens.data.frames import counted, fold, listing, place, tidy
 from autoens.data.header import Head, Row, find_start, is_word, value_columns
 from autoens.data.inference import infer_column
+from autoens.data.lazy import LargeFrame
 from autoens.data.levels import spell
-from autoens.data.limits import check_shape
+from autoens.data.limits import check_shape, is_large
 from autoens.data.schema import Schema
 from autoens.data.spellings import is_value
 from autoens.errors import DataError
@@ -26,6 +27,7 @@ from autoens.errors import DataError
 HEAD = 60  # rows in which to look for the header
 TOTAL = re.compile(r"(grand |sub)?(totals?|totale|totaal|sum|summe|suma|gesamt|gesamtsumme|итого)\b.{0,20}")
 _SHORT = "short row"
+_GRIDS_A_BATCH = 16  # of a large file, as pandas has a fixed cost for each
 
 
 @dataclass(frozen=True)
@@ -49,39 +51,70 @@ class _Layout:
         return named[-1] + 1 if self.named and named else self.width
 
 
-def find_rows(
-    grids: Iterable[Grid], source: str, schema: Schema | None, header: bool | None, notes: list[str]
-) -> Iterator[pd.DataFrame]:
-    """The data in each grid. `notes` is complete once the last has been taken.
+class RowFinder:
+    """Finds the data in one file's grids. At fit, which has no `schema`, a closing total is not data."""
 
-    At fit, which has no `schema`, one grid must hold the whole file: only that can show a total.
-    """
-    layout, held, count = None, None, 0
-    lines: dict[str, list[pd.Index]] = defaultdict(list)  # by what is to be told of them
-    for fresh, following in pairwise(chain(grids, [None])):
-        assert fresh is not None
-        notes += fresh.notes
-        grid = fresh if held is None else join([held, fresh])
-        layout = layout or _find_layout(grid, source, schema, header, notes)
-        cells = _widened(grid.cells, len(layout.top))
-        data, marks = _sort_rows(Grid(cells, grid.fields), layout)
-        # Only the end of the file makes a short row a footer, so what follows the last full row waits.
-        full = np.flatnonzero(data & (grid.fields >= layout.width))
-        end = full[-1] if following and len(full) else len(cells)
-        held, data[end:] = Grid(cells.iloc[end:], grid.fields[end:]), False
-        _refuse_long_rows(cells.iloc[:, layout.width :], data, source, layout.width)
-        rows = np.flatnonzero(data)
-        if schema is None and _is_total(cells, rows):
-            lines["totals row"], rows = [cells.index[rows[-1:]]], rows[:-1]
-        for what, marked in {**marks, _SHORT: data & (grid.fields < layout.needed)}.items():
-            lines[what].append(cells.index[np.flatnonzero(marked[:end])])
-        count += len(rows)
-        if len(rows):
-            kept = slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] < len(rows) else rows  # copies nothing
-            frame = cells.iloc[kept, : layout.width].set_axis(layout.names, axis=1)
-            yield _without_junk(frame, layout.top, notes) if layout.named and schema is None else frame
-    check_shape(source, count, 1)
-    notes += _tell_lines(lines)
+    def __init__(self, source: str, schema: Schema | None, header: bool | None) -> None:
+        self._source, self._schema, self._header = source, schema, header
+        self._layout: _Layout | None = None
+        self._notes: list[str] = []
+        self._lines: dict[str, list[pd.Index]] = defaultdict(list)  # by what is to be told of them
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Complete once the last frame has been taken."""
+        return (*self._notes, *_tell_lines(self._lines))
+
+    def table(self, grids: Iterator[Grid], lazy: bool) -> RawTable:
+        """All rows at once. If `lazy`, many of them go to disk."""
+        head, rows = [], 0
+        for grid in grids:
+            head.append(grid)
+            rows += len(grid.cells)
+            if lazy and len(head) > 1 and is_large(rows, grid.cells.shape[1]):
+                taken = (head.pop(0) for _ in range(len(head)))  # so that none stays in memory
+                frame = LargeFrame.spill(self.frames(_batched(chain(taken, grids))), self._source)
+                break
+        else:
+            (frame,) = self.frames([join(head)])
+        assert self._layout is not None
+        if self._schema is None and _is_total(frame):
+            self._lines = {"totals row": [frame.index[-1:]], **self._lines}
+            frame = frame.iloc[:-1]
+        if self._schema is None and self._layout.named:
+            frame = _without_junk(frame, self._layout.top, self._notes)
+        return RawTable(frame, self.notes)
+
+    def frames(self, grids: Iterable[Grid]) -> Iterator[pd.DataFrame]:
+        """The data in each grid."""
+        held, count = None, 0
+        for fresh, following in pairwise(chain(grids, [None])):
+            assert fresh is not None
+            self._notes += fresh.notes
+            grid = fresh if held is None else join([held, fresh])
+            layout = self._layout = self._layout or _find_layout(
+                grid, self._source, self._schema, self._header, self._notes
+            )
+            cells = _widened(grid.cells, len(layout.top))
+            data, marks = _sort_rows(Grid(cells, grid.fields), layout)
+            # Only the end of the file makes a short row a footer, so what follows the last full row waits.
+            full = np.flatnonzero(data & (grid.fields >= layout.width))
+            end = full[-1] if following and len(full) else len(cells)
+            held, data[end:] = Grid(cells.iloc[end:], grid.fields[end:]), False
+            _refuse_long_rows(cells.iloc[:, layout.width :], data, self._source, layout.width)
+            for what, marked in {**marks, _SHORT: data & (grid.fields < layout.needed)}.items():
+                self._lines[what].append(cells.index[np.flatnonzero(marked[:end])])
+            rows = np.flatnonzero(data)
+            count += len(rows)
+            if len(rows):
+                kept = slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] < len(rows) else rows  # no copy
+                yield cells.iloc[kept, : layout.width].set_axis(layout.names, axis=1)
+        check_shape(self._source, count, 1)
+
+
+def _batched(grids: Iterator[Grid]) -> Iterator[Grid]:
+    while batch := list(islice(grids, _GRIDS_A_BATCH)):
+        yield join(batch)
 
 
 def _find_layout(
@@ -173,11 +206,12 @@ def _refuse_long_rows(beyond: pd.DataFrame, data: np.ndarray, source: str, width
         )
 
 
-def _is_total(cells: pd.DataFrame, rows: np.ndarray) -> bool:
+def _is_total(frame: pd.DataFrame) -> bool:
     """Whether the last row sums up the others. Its label is not enough: Total is also a company."""
-    if len(rows) < 3:
+    if len(frame) < 3:
         return False
-    *above, last = _texts(cells, rows[-HEAD:])
+    tail = frame.iloc[-HEAD:, :]
+    *above, last = _texts(tail, np.arange(len(tail)))
     words = [text for text in last if is_word(text)]
     labelled = (
         bool(words) and bool(TOTAL.fullmatch(fold(words[0]))) and not any(words[0] in row for row in above)
@@ -189,7 +223,7 @@ def _is_total(cells: pd.DataFrame, rows: np.ndarray) -> bool:
         return True
     if not labelled and not gaps:
         return False
-    sums = sum(_ends_in_sum(cells[at].iloc[rows]) for at, text in enumerate(last) if is_value(text))
+    sums = sum(_ends_in_sum(frame.iloc[:, at]) for at, text in enumerate(last) if is_value(text))
     return sums >= (1 if labelled else 2)
 
 
@@ -230,8 +264,8 @@ def _without_junk(frame: pd.DataFrame, header: Row, notes: list[str]) -> pd.Data
     """Stray separators make columns with nothing else in their name or cells."""
     junk = [
         name
-        for name, text in zip(frame.columns, header, strict=False)
-        if not text.strip(",;| ") and not any(str(value).strip(",;| ") for value in Cells(frame[name]))
+        for at, (name, text) in enumerate(zip(frame.columns, header, strict=False))
+        if not text.strip(",;| ") and not any(str(value).strip(",;| ") for value in Cells(frame.iloc[:, at]))
     ]
     if junk:
         notes.append(f"Left out {counted(len(junk), 'column')} with no name and no values: {listing(junk)}.")

@@ -13,9 +13,11 @@ Result = TypeVar("Result")
 _MOST_THREADS = 8
 
 
-def map_ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def map_ahead(
+    work: Callable[[Item], Result], items: Iterable[Item], most_threads: int = _MOST_THREADS
+) -> Iterator[Result]:
     """As `map`, on threads. Unlike a pool's own, it takes only a few items ahead of its reader."""
-    threads = min(pa.cpu_count(), _MOST_THREADS)
+    threads = min(pa.cpu_count(), most_threads)
     with ThreadPoolExecutor(threads, thread_name_prefix="autoens-reader") as pool:
         waiting = deque[Future[Result]]()
         for item in items:

@@ -4,28 +4,34 @@ import warnings
 from collections.abc import Iterator, Sequence
 from itertools import chain, pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from autoens.data.column import MICROSECONDS
-from autoens.data.delimited import Grid, join
+from autoens.data.delimited import Grid
 from autoens.data.formats import read_file
 from autoens.data.inference import ROLE_OF_KIND, Inferred, infer_columns, is_whole
-from autoens.data.layout import RawTable, find_rows
+from autoens.data.layout import RawTable, RowFinder
 from autoens.data.limits import check_shape
 from autoens.data.schema import Schema, Types, declare_columns
 
 
-def read_raw(path: str | Path, *, schema: Schema | None = None, header: bool | None = None) -> RawTable:
-    """The table in a file, with its cells untouched.
+def read_raw(
+    path: str | Path, *, schema: Schema | None = None, header: bool | None = None, lazy: bool = False
+) -> RawTable:
+    """The table in a file, with its cells untouched. If `lazy`, a large one comes as a `LargeFrame`.
 
     With the `schema` of a fitted model, its names find the header and no row is taken for a total.
     `header` says whether the first row holds names; by default the rows decide.
     """
-    notes: list[str] = []
-    (frame,) = _read_frames(path, schema, header, None, notes)
-    return RawTable(frame, tuple(notes))
+    parts = read_file(Path(path).expanduser(), lazy=lazy)
+    first = next(parts, pd.DataFrame())
+    if isinstance(first, Grid):
+        return RowFinder(str(path), schema, header).table(chain([first], parts), lazy)
+    check_shape(str(path), *first.shape)
+    return RawTable(first, ())
 
 
 def read_chunks(
@@ -35,24 +41,16 @@ def read_chunks(
 
     Memory does not grow with the file, unless it is a workbook.
     """
-    notes: list[str] = []
-    frames = _read_frames(path, schema, header, rows, notes)
-    chunks = (frame.iloc[start : start + rows] for frame in frames for start in range(0, len(frame), rows))
-    for chunk, following in pairwise(chain(chunks, [None])):
-        yield RawTable(chunk, tuple(notes) if following is None else ())
-
-
-def _read_frames(
-    path: str | Path, schema: Schema | None, header: bool | None, rows: int | None, notes: list[str]
-) -> Iterator[pd.DataFrame]:
-    parts = read_file(Path(path).expanduser(), rows)
+    parts, finder = read_file(Path(path).expanduser(), rows), RowFinder(str(path), schema, header)
     first = next(parts, pd.DataFrame())
+    frames: Iterator[Any] = chain([first], parts)
     if isinstance(first, Grid):
-        grids = chain([first], parts)
-        yield from find_rows(grids if rows else [join(list(grids))], str(path), schema, header, notes)
+        frames = finder.frames(frames)
     else:
         check_shape(str(path), *first.shape)
-        yield from (frame.rename(columns=str) for frame in chain([first], parts))
+    chunks = (frame.iloc[start : start + rows] for frame in frames for start in range(0, len(frame), rows))
+    for chunk, following in pairwise(chain(chunks, [None])):
+        yield RawTable(chunk, finder.notes if following is None else ())
 
 
 def read_table(
@@ -65,7 +63,7 @@ def read_table(
     """
     raw = read_raw(path, header=header)
     cells = [series for _, series in raw.frame.items()]
-    found = infer_columns(list(zip(declare_columns(raw.frame, types, missing), cells, strict=True)))
+    found = infer_columns(declare_columns(raw.frame, types, missing), raw.frame)
     for note in (*raw.notes, *(note for inferred in found for note in inferred.notes)):
         warnings.warn(note, stacklevel=2)
     typed = {

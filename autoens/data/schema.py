@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -13,9 +14,11 @@ from autoens.data.cells import Cells
 from autoens.data.column import Column
 from autoens.data.frames import are_positions, as_frame, counted, listing, locate, place, select, tidy
 from autoens.data.inference import infer_columns, infer_feature
+from autoens.data.lazy import LargeFrame, map_columns
 from autoens.data.levels import spell
 from autoens.data.limits import check_shape
 from autoens.data.matrix import Matrix
+from autoens.data.spilled import Spilled
 from autoens.data.stored import dump, restore
 from autoens.errors import DataError, ModelError
 
@@ -64,7 +67,7 @@ class Schema:
         for at in set(locate(drop, frame.columns, "data.drop")) - set_aside:
             columns[at] = replace(columns[at], role="dropped")
 
-        found = infer_columns([(column, frame.iloc[:, at]) for at, column in enumerate(columns)])
+        found = infer_columns(columns, frame)
         for at in kept:
             if found[at].column.role == "id":
                 found[at] = infer_feature(found[at].column, Cells(frame.iloc[:, at]))
@@ -151,6 +154,8 @@ class Schema:
         """
         frame, notes, texts = as_frame(table), list[str](), {}
         features = self._respelled(types, missing) if types or missing else self.features
+        if isinstance(frame, LargeFrame):
+            return self._encode_large(features, frame)
         # Whole-column calls cost some 50 microseconds each, which a few rows cannot repay.
         few = len(frame) <= _FEW_ROWS and features is self.features
         objects = frame.to_numpy(dtype=object).T.tolist() if few else None
@@ -163,12 +168,27 @@ class Schema:
                     )
                 else:
                     texts[at] = column.texts(Cells(frame.iloc[:, position]))
-                matrix[:, at] = [len(text) or np.nan for text in texts[at]]
+                matrix[:, at] = _lengths(texts[at])
             elif objects and None not in (values := list(map(column.encode_cell, objects[position]))):
                 matrix[:, at] = values
             else:
                 matrix[:, at] = _encode_column(column, frame.iloc[:, position], notes, unseen)
         return Encoded(Matrix(matrix, self.categorical, self._dates, texts), tuple(notes))
+
+    def _encode_large(self, features: Sequence[Column], frame: LargeFrame) -> Encoded:
+        """Each column goes to disk as soon as it is encoded."""
+        positions, texts, notes = self.positions(frame), {}, [list[str]() for _ in features]
+
+        def encode(at: int) -> np.ndarray:
+            column, cells = features[at], frame.iloc[:, positions[at]]
+            if column.role != "text":
+                return _encode_column(column, cells, notes[at], None)
+            texts[at] = column.texts(Cells(cells))
+            return np.array(_lengths(texts[at]), float)
+
+        values = cast(np.ndarray, Spilled.of(map_columns(encode, range(len(features)))))
+        matrix = Matrix(values, self.categorical, self._dates, dict(sorted(texts.items())))
+        return Encoded(matrix, tuple(chain.from_iterable(notes)))
 
     def weights(self, table: Any, name: object, unused: np.ndarray | bool = False) -> np.ndarray:
         """One column as row weights. Rows that are `unused` need none."""
@@ -180,8 +200,6 @@ class Schema:
         if (wrong := ~np.isfinite(weights) | (weights < 0)).any():
             where = place(frame.index, wrong)
             raise DataError(f"The weight in column {name!r} is negative, infinite or blank on {where}.")
-        if not weights.any():
-            raise DataError(f"The weights in column {name!r} (data.weight) are all zero.")
         return weights
 
     def to_json(self) -> dict[str, Any]:
@@ -205,6 +223,10 @@ class Schema:
                     f"data.types cannot change column {column.name!r}: it was fitted as {fitted.role}."
                 )
         return tuple(column for column in columns if not column.left_out)
+
+
+def _lengths(texts: np.ndarray) -> list[float]:
+    return [len(text) or np.nan for text in texts]
 
 
 def _encode_column(

@@ -29,6 +29,11 @@ class Truth:
         weight = self.weight_or_ones
         return weight / weight.sum()
 
+    @property
+    def relative_weights(self) -> np.ndarray:
+        """With a mean of one."""
+        return self.shares * len(self)
+
     def __len__(self) -> int:
         return len(self.y)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from autoens.data.folds import Fold
 from autoens.data.truth import Truth
@@ -19,27 +20,39 @@ class Dataset:
     truth: Truth
     folds: list[Fold]
 
-    @cached_property
+    @property
     def examples(self) -> Examples:
-        return Examples(self.table, self.truth)
+        return Examples(self.table[:] if self.table.is_large else self.table, self.truth)
 
     def split(self, index: int) -> tuple[Examples, Examples]:
-        """A fold's two sets of rows: always the same tables, so that candidates share their features."""
+        """A fold's two sets of rows: always the same tables, so that candidates share their features.
+
+        A large table's are new each time, so that what a candidate has made is freed when it ends.
+        """
         fold = self.folds[index]
-        return self.table.once(fold, lambda: (self.examples[fold.train], self.examples[fold.valid]))
+
+        def draw() -> tuple[Examples, Examples]:
+            return self._draw(fold.train), self._draw(fold.valid)
+
+        return draw() if self.table.is_large else self.table.once(fold, draw)
 
     def sample(self, index: int, count: int | None) -> Examples:
         """About `count` of a fold's training rows, with every class, as a table that makes its own views."""
-        train = self.split(index)[0]
-        if count is None or count >= len(train):
-            return train
+        rows = self.folds[index].train
+        if count is None or count >= len(rows):
+            return self.split(index)[0]
 
         def draw() -> Examples:
-            drawn = np.random.default_rng(index).choice(len(train), count, replace=False)
-            part = train[np.union1d(drawn, np.unique(train.truth.strata, return_index=True)[1])]
-            return Examples(part.table.detached(), part.truth)
+            chosen = np.zeros(len(rows), bool)
+            chosen[np.random.default_rng(index).choice(len(rows), count, replace=False)] = True
+            chosen |= ~pd.Index(self.truth.strata[rows]).duplicated()
+            part = self._draw(rows[chosen])
+            return part if self.table.is_large else Examples(part.table.detached(), part.truth)
 
-        return train.table.once(count, draw)
+        return draw() if self.table.is_large else self.split(index)[0].table.once(count, draw)
+
+    def _draw(self, rows: np.ndarray) -> Examples:
+        return Examples(self.table[rows], self.truth[rows])
 
     def forget_features(self) -> None:
         """Free what was made for each fold. It is made again, alike, when a candidate needs it."""

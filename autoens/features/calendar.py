@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from autoens.data.matrix import Matrix
+from autoens.features.large import as_table
 from autoens.features.table import Table
 from autoens.storing import Stored
 
@@ -19,6 +20,8 @@ class Calendar(Stored):
     """Its view is a table, so the further columns are binned and scaled once for all folds."""
 
     kept: np.ndarray  # those of `_parts` that vary, and are not the date itself
+
+    blockwise = True
 
     @classmethod
     def fit(cls, matrix: Matrix) -> Self:
@@ -34,7 +37,7 @@ class Calendar(Stored):
         return len(self.kept) > 0
 
     def transform(self, matrix: Matrix) -> Table:
-        return Table(matrix.extend(_parts(matrix)[:, self.kept]))
+        return as_table(matrix.extend_by(lambda rows: _parts(rows)[:, self.kept]))
 
 
 def _parts(matrix: Matrix) -> np.ndarray:

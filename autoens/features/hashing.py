@@ -2,17 +2,18 @@
 
 import numpy as np
 
-_ODD = np.uint64(0x9E3779B97F4A7C15)
+from autoens.sketch import ODD
+
 _HALF = np.uint64(32)
 _SORT_FROM = 10_000
 
 
 def mix(hashes: np.ndarray, values: np.ndarray) -> np.ndarray:
     """The hashes of sequences, each made one value longer."""
-    mixed = (hashes * _ODD + _ODD) ^ values
+    mixed = (hashes * ODD + ODD) ^ values
     for _ in range(2):
         mixed ^= mixed >> _HALF
-        mixed *= _ODD
+        mixed *= ODD
     return mixed
 
 

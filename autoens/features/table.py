@@ -17,7 +17,10 @@ Made = TypeVar("Made")
 
 
 class Encoder(Protocol):
-    """Makes a view, which is anything that can be indexed by rows. It never sees the target."""
+    """Makes a view, which is anything that can be indexed by rows. It never sees the target.
+
+    One that sets `blockwise` may be fitted on a sample of a large table, and applied a block at a time.
+    """
 
     @classmethod
     def fit(cls, matrix: Matrix) -> Self: ...
@@ -31,6 +34,8 @@ class Table:
     `source` is the same rows as the user gave them, for estimators of other libraries and for models
     that read columns in their own way. A table with only a source cannot make views.
     """
+
+    is_large = False  # see `LargeTable`
 
     def __init__(self, matrix: Matrix | None, source: Any = None, structure: Structure | None = None) -> None:
         self._matrix, self._source, self.structure = matrix, source, structure or Structure()
@@ -48,7 +53,7 @@ class Table:
     def __getitem__(self, rows: np.ndarray | slice) -> "Table":
         part = Table(None, structure=self.structure[rows])
         if self._whole is None:
-            part._whole, part._rows = self, np.arange(len(self))[rows]
+            part._whole, part._rows = self, positions(rows, len(self))
         else:
             part._whole, part._rows = self._whole, self._rows[rows]
         return part
@@ -93,12 +98,27 @@ class Table:
     def detached(self) -> "Table":
         """These rows alone, so that making a view does not cost what the whole table's would."""
         whole = self if self._whole is None else self._whole
-        matrix = None if whole._matrix is None else self.matrix
-        return Table(matrix, None if whole._source is None else self.source, self.structure)
+        matrix = self.matrix if whole._has_matrix else None
+        return Table(matrix, self.source if whole._has_source else None, self.structure)
+
+    @property
+    def _has_matrix(self) -> bool:
+        return self._matrix is not None
+
+    @property
+    def _has_source(self) -> bool:
+        return self._source is not None
 
     def __reduce__(self) -> tuple[Any, ...]:
         alone = self.detached()
         return Table, (alone._matrix, alone._source, alone.structure)
+
+
+def positions(rows: np.ndarray | slice, count: int) -> np.ndarray:
+    """The chosen rows' numbers, at a cost that follows the choice and not the table."""
+    if isinstance(rows, slice):
+        return np.arange(*rows.indices(count))
+    return rows if isinstance(rows, np.ndarray) and rows.dtype.kind == "i" else np.arange(count)[rows]
 
 
 def _fit(kind: Any, matrix: Matrix) -> Any:

@@ -41,6 +41,8 @@ class NetEncoder(Stored):
     level_positions: np.ndarray
     sizes: np.ndarray  # the number of positions of each column of the view
 
+    blockwise = True
+
     @classmethod
     def fit(cls, matrix: Matrix) -> Self:
         X = matrix.values
