@@ -7,6 +7,7 @@ import numpy as np
 
 from autoens.automl.problem import Problem
 from autoens.automl.uncertainty import Scorer
+from autoens.automl.validation import FORWARD_SHARE
 from autoens.booster import BoosterClassifier, BoosterRegressor
 from autoens.config.settings import Settings
 from autoens.data.folds import Structure
@@ -15,12 +16,14 @@ from autoens.ensemble.dataset import Dataset
 from autoens.features import Table
 from autoens.learners.members import fit_member, predict_member
 from autoens.metrics import Estimate
+from autoens.search.costs import cells
 
 _FOLDS, _ROUNDS, _LEARNING_RATE = 3, 50, 0.15
 # The sample is sized by this model of the cost and never by the clock, so that the result repeats.
 _BUDGET_SHARE, _USUAL_SECONDS = 0.04, 60.0
-_SECONDS_A_CELL, _CELLS_A_ROW = 1e-9, 20  # for one tree; a row costs as much as this many more columns
+_SECONDS_A_CELL = 1e-9  # for one tree
 _FEWEST_ROWS, _MOST_ROWS = 1_000, 40_000
+_FEWEST_GROUPS = 100  # in a sample of whole groups
 
 
 @dataclass(frozen=True)
@@ -43,13 +46,11 @@ class Alternative:
 def estimate_others(problem: Problem, settings: Settings) -> tuple[Alternative, ...]:
     """An answer to each question that the audit raised, if the budget allows one. The model is untouched."""
     questions, own = problem.validation.others, problem.validation.question.structure
-    if not questions or (size := _affordable_rows(problem, settings)) < min(
-        _FEWEST_ROWS, len(problem.data.truth)
-    ):
+    size = _affordable_rows(problem, settings)
+    if not questions or size < min(_FEWEST_ROWS, len(problem.data.truth)):
         return ()
-    groups = next(
-        (each.structure.groups for each in questions if each.structure.groups is not None), own.groups
-    )
+    grouped = (each.structure.groups for each in questions if each.structure.groups is not None)
+    groups = next(grouped, own.groups)
     rows = _sample(len(problem.data.truth), groups, size, settings.seed)
     table = Table(problem.data.table.matrix[rows])
     reference, *estimates = (
@@ -66,16 +67,16 @@ def estimate_others(problem: Problem, settings: Settings) -> tuple[Alternative, 
 def _affordable_rows(problem: Problem, settings: Settings) -> int:
     classes, fits = len(problem.target.classes), _FOLDS * (1 + len(problem.validation.others))
     trees = fits * _ROUNDS * (classes if classes > 2 else 1)
-    seconds_a_row = trees * (len(problem.schema.features) + _CELLS_A_ROW) * _SECONDS_A_CELL
+    seconds_a_row = trees * cells(1, len(problem.schema.features)) * _SECONDS_A_CELL
     return min(int(_BUDGET_SHARE * (settings.budget.seconds or _USUAL_SECONDS) / seconds_a_row), _MOST_ROWS)
 
 
 def _sample(rows: int, groups: np.ndarray | None, size: int, seed: int) -> np.ndarray:
     """Whole groups, so that each keeps as many rows as it has in the table."""
-    groups = np.arange(rows) if groups is None else groups
-    turn = np.random.default_rng(seed).permutation(groups.max() + 1)[groups]
-    # Of a few large groups, take some rows of each.
-    turn = turn if len(np.unique(turn)) * size > 100 * rows else np.random.default_rng(seed).permutation(rows)
+    random = np.random.default_rng(seed)
+    if groups is None or np.count_nonzero(np.bincount(groups)) * size <= _FEWEST_GROUPS * rows:
+        return np.flatnonzero(random.permutation(rows) < size)  # of a few large groups, some rows of each
+    turn = random.permutation(groups.max() + 1)[groups]
     return np.sort(np.argsort(turn, kind="stable")[:size])
 
 
@@ -83,7 +84,9 @@ def _quick_estimate(
     problem: Problem, table: Table, rows: np.ndarray, structure: Structure, seed: int
 ) -> Estimate | None:
     truth, table.structure = problem.data.truth[rows], structure[rows]
-    folds = table.structure.split(truth.strata, _FOLDS, seed, None if structure.times is None else 0.5)
+    folds = table.structure.split(
+        truth.strata, _FOLDS, seed, None if structure.times is None else FORWARD_SHARE
+    )
     if not folds or truth.y.min() == truth.y.max():
         return None
     data, parts = Dataset(table, truth, folds), []

@@ -9,7 +9,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from autoens.automl.labelling import Labelled
-from autoens.automl.sizing import Sizing, choose_validation
+from autoens.automl.sizing import Sizing, choose_validation, least_holdout, measured_budget
 from autoens.config.settings import Settings
 from autoens.data import Schema, select
 from autoens.data.audit import Finding
@@ -22,8 +22,9 @@ from autoens.data.inference import infer_column
 from autoens.data.levels import spell
 from autoens.data.matrix import Matrix
 from autoens.errors import DataError
+from autoens.features import Examples
 
-_FORWARD_SHARE = 0.5  # of the rows, the latest, are scored: a model of less history says little of the last
+FORWARD_SHARE = 0.5  # of the rows, the latest, are scored: a model of less history says little of the last
 _MOST_FOLDS = 100
 _KNOWN = {"entities": "of a known", "time": "within the known span of"}
 _NEVER_SCORED = {"-1", "train", "training"}  # in a fold column
@@ -46,6 +47,7 @@ class Validation:
     needs_refit: bool  # the folds' models have not, between them, learned from all rows alike
     findings: tuple[Finding, ...]
     others: tuple[Question, ...]  # that the rows raise and these folds do not answer
+    sized_for: float | None  # the budget by which the folds were chosen
 
 
 def plan_validation(rows: Labelled, schema: Schema, settings: Settings) -> Validation:
@@ -65,6 +67,7 @@ def plan_validation(rows: Labelled, schema: Schema, settings: Settings) -> Valid
     if copies is not None and (count := len(copies) - len(pd.unique(copies))):
         findings.append(Finding("copies", f"Kept {counted(count, 'copied row')} with their originals."))
 
+    sizing, sized_for = _size(rows, settings)
     if wanted.column:
         parts = _read_parts(frame, wanted.column)
         folds = structure.predefined(rows.truth.strata, parts)
@@ -72,7 +75,7 @@ def plan_validation(rows: Labelled, schema: Schema, settings: Settings) -> Valid
         structure = Structure(_own_where_blank(parts)) if len(folds) > 2 else structure
         summary = f"{counted(len(folds), 'fold')} from {wanted.column!r} (validation.column)"
     else:
-        folds, summary = _split(structure, rows, settings)
+        folds, summary = _split(structure, rows, sizing, settings)
     if not folds and rows.truth.classify and np.bincount(rows.truth.y).max() == 1:
         raise DataError(
             "Every row is a class of its own, so none can be validated. Check data.target and task."
@@ -93,17 +96,20 @@ def plan_validation(rows: Labelled, schema: Schema, settings: Settings) -> Valid
         needs_refit=times is not None or len(folds) == 1,
         findings=(*findings, *others),
         others=tuple(others.values()),
+        sized_for=sized_for,
     )
 
 
-def _split(structure: Structure, rows: Labelled, settings: Settings) -> tuple[list[Fold], str]:
-    sizing, strata, time = _size(rows, settings), rows.truth.strata, settings.validation.time
+def _split(
+    structure: Structure, rows: Labelled, sizing: Sizing, settings: Settings
+) -> tuple[list[Fold], str]:
+    strata, time = rows.truth.strata, settings.validation.time
     if sizing.holdout:
         held = f"the latest {sizing.holdout:.0%} by {time!r}" if time else f"{sizing.holdout:.0%} of the rows"
         folds = structure.split(strata, 1, settings.seed, sizing.holdout)
         return folds, f"a holdout of {held} (validation.holdout)"
     if time:
-        folds = structure.split(strata, sizing.folds, settings.seed, _FORWARD_SHARE)
+        folds = structure.split(strata, sizing.folds, settings.seed, FORWARD_SHARE)
         gap = f"with a gap of {structure.gap:g} (validation.folds, validation.gap)"
         return folds, f"{counted(len(folds), 'fold')} forward in {time!r}, {gap}"
     seeds = settings.seed + 2**32 * np.arange(sizing.repeats)
@@ -114,16 +120,21 @@ def _split(structure: Structure, rows: Labelled, settings: Settings) -> tuple[li
     return [fold for folds in repeats for fold in folds], summary
 
 
-def _size(rows: Labelled, settings: Settings) -> Sizing:
-    wanted, truth = settings.validation, rows.truth
+def _size(rows: Labelled, settings: Settings) -> tuple[Sizing, float | None]:
+    """Also gives the budget that it went by. A run that resumes or replays brings its own, unmeasured."""
+    wanted, truth, seconds = settings.validation, rows.truth, settings.budget.seconds
     classes = int(truth.y.max()) + 1 if truth.classify else 0
     columns = rows.table.matrix.values.shape[1]
-    sizing = choose_validation(len(truth), columns, classes, settings.budget.seconds)
+    if rows.table.is_large and seconds and not (settings.resume or settings.replay):
+        seconds = measured_budget(Examples(rows.table, truth), columns, classes, seconds)
+    sizing = choose_validation(len(truth), columns, classes, seconds)
+    if rows.table.is_large and sizing.holdout:
+        sizing = replace(sizing, holdout=max(sizing.holdout, least_holdout(truth.strata)))
     if wanted.folds != "auto":
         sizing = Sizing(wanted.folds)
     if wanted.repeats != "auto":
         sizing = Sizing(sizing.folds, wanted.repeats)
-    return sizing if wanted.holdout is None else replace(sizing, holdout=wanted.holdout)
+    return replace(sizing, holdout=wanted.holdout or sizing.holdout), seconds
 
 
 def _other_questions(

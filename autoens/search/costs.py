@@ -52,10 +52,15 @@ class Footprint:
         classes = int(data.truth.y.max()) + 1 if data.truth.classify else 0
         return cls(columns, columns + further, len(matrix.texts), classes + 2 if classes > 2 else 1)
 
+    @staticmethod
+    def is_streamed(kind: str) -> bool:
+        return kind in _BYTES_A_CELL
+
     def bytes_a_row(self, kind: str, params: Params) -> int:
         made = set(params.get("features") or ()) - {"dates"}
-        if made or kind not in _BYTES_A_CELL:
-            own = _COPIED_BYTES_A_CELL * (self.columns + _MADE_COLUMNS * bool(made) + _COLUMNS_A_TEXT * self.texts)
+        if made or not self.is_streamed(kind):
+            further = _MADE_COLUMNS * bool(made) + _COLUMNS_A_TEXT * self.texts
+            own = _COPIED_BYTES_A_CELL * (self.columns + further)
         else:
             own = _BYTES_A_CELL[kind] * (self.bin_columns if kind == "booster" else self.columns)
         return own + _BYTES_A_ROW + _BYTES_AN_OUTPUT * self.outputs

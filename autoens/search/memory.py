@@ -14,13 +14,20 @@ _FOR_FINALISTS = 0.15  # combining and saving them take several times as much
 _TIGHT = 0.5
 _FULL = 0.75
 
+_PLANNED = 0.65  # for the fits on a large table, which leaves a margin below `_FULL`
+
 _LEAST_ROOM = 50e6
+# With no limit given, a run on a large table aims at twice the table's size as float32, and this much more.
+_BYTES_A_CELL, _FURTHER_BYTES = 8, 1e9
+_PROGRAM_BYTES, _HELD_BYTES_A_ROW = 750e6, 32  # with MLflow's process; targets and folds
 
 
 class MemoryGuard:
     def __init__(self, limit: int | None, fitter: CrossFitter, listener: Listener) -> None:
         self._fitter, self._listener, self._told = fitter, listener, set[str]()
-        self._floor = memory_in_use()
+        if fitter.data.table.is_large:
+            release_memory()  # of reading it
+        self._floor, self._given, self._kept = memory_in_use(), limit, 0
         self._limit = limit or self._floor + max(memory_free(), _LEAST_ROOM)
         self._room = self._limit - self._floor
         if self._room < _LEAST_ROOM:
@@ -28,6 +35,19 @@ class MemoryGuard:
                 f"budget.memory is {_gigabytes(self._limit)}, but the program and the table take "
                 f"{_gigabytes(self._floor)} before any fit. Raise it, or use fewer rows or columns."
             )
+
+    def planned_room(self) -> float:
+        """The bytes that the fits on a large table may take between them, whatever the machine."""
+        rows, columns = self._fitter.data.table.matrix.values.shape
+        aim = self._given or _BYTES_A_CELL * rows * columns + _FURTHER_BYTES
+        return max(aim - _PROGRAM_BYTES - _HELD_BYTES_A_ROW * rows, _LEAST_ROOM)
+
+    def present_room(self, idle: bool) -> float:
+        """The same, but within what the machine has, and less what the finalists have taken."""
+        if idle:
+            release_memory()
+            self._kept = max(memory_in_use() - self._floor, 0)
+        return max(min(self.planned_room(), _PLANNED * self._room) - self._kept, _LEAST_ROOM)
 
     def admits_another(self, running: int) -> bool:
         """Where memory is tight, candidates run one at a time, and each makes its features afresh."""

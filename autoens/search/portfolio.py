@@ -6,10 +6,10 @@ import numpy as np
 
 from autoens.config.files import CONF, read_built_in
 from autoens.config.learners import Params
+from autoens.data.limits import SMALL_TABLE
 from autoens.features import Examples
 
 PORTFOLIO_FILE = CONF / "portfolio.yaml"
-SMALL_TABLE = 3000  # rows
 _MANY_CLASSES = 6
 _SKEWED = 1.0
 

@@ -77,6 +77,11 @@ class Tuner:
         self._used_up = True
         return None
 
+    def promote(self, params: Params) -> None:
+        """Propose this setting next, for more rows. The paces of fewer rows no longer hold."""
+        self.openings.insert(0, Opening(params, rank=0))
+        self._paces.clear()
+
     def recall(self, params: Params, is_start: bool, number: int) -> Proposal:
         """A trial of the run that this one resumes."""
         if is_start:
@@ -115,8 +120,9 @@ class Tuner:
         if result.status == "timed out" and len(self.costs) == 1:
             self._used_up = True  # too slow for this table
         if result.rounds and params.get("learning_rate") and params.get("early_stopping_rounds"):
-            converging = result.fold_seconds * (_UNCONVERGED if result.cut_short else 1)
-            self._paces.append(pace(converging, result.rounds, params) / proposal.cost)
+            self._paces.append(
+                pace(result.fold_seconds, result.rounds, params, result.cut_short) / proposal.cost
+            )
         if error is None or math.isnan(error):
             state = TrialState.PRUNED if result.status == "pruned" else TrialState.FAIL
             self._study.tell(proposal.trial, state=state)
@@ -126,11 +132,12 @@ class Tuner:
             self._base, self._base_error = proposal.params, error
 
 
-def pace(seconds: float, rounds: int, params: Params) -> float:
+def pace(seconds: float, rounds: int, params: Params, cut_short: bool) -> float:
     """A fit's seconds to its best round, times its learning rate.
 
     Rounds to converge go as 1 / rate, so this product carries over from one fit to the next.
     """
+    seconds *= _UNCONVERGED if cut_short else 1
     return seconds * rounds / (rounds + params["early_stopping_rounds"]) * params["learning_rate"]
 
 

@@ -1,0 +1,100 @@
+"""From a learner's measured fit to a longer one: how many rows the time affords, and with which setting."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from autoens.config.learners import Params
+from autoens.search.record import Finalist
+from autoens.search.tuner import FASTEST_RATE, Tuner, pace
+
+_GROWTH = 1.2  # a booster's time to converge goes as this power of the rows
+_HURRIED_RATE, _SLOWEST_RATE = 0.2, 0.02  # fewer rows at a slower rate would do worse than the first
+_FEWER_EPOCHS = 2.5  # a net makes more of new rows than of further passes
+_MARGIN = 0.7  # for a learner that cannot hurry
+_KEPT_FEATURES = ("dates", "words")  # the others would cost more rows than they are worth
+
+_ROWS_A_LEAF, _LEAVES = 25_000, (32, 256)
+_ROWS_A_ROUND, _SMALLEST_SUBSAMPLE = 1_000_000, 0.25
+
+
+def rows_of(finalist: Finalist, all_rows: int) -> int:
+    return finalist.member.candidate.most_rows or all_rows
+
+
+@dataclass(frozen=True)
+class Promotion:
+    tuner: Tuner
+    last: Finalist
+    all_rows: int
+    seconds: float  # of work, for one fold
+
+    @cached_property
+    def setting(self) -> Params:
+        """The last fit's. Where the choice was left to the portfolio, only with features that are cheap."""
+        params = self.last.member.candidate.params
+        if not self.tuner.follows_portfolio or "features" in self.tuner.learner.fixed:
+            return params
+        return params | {"features": [name for name in params.get("features", ()) if name in _KEPT_FEATURES]}
+
+    @property
+    def affordable_rows(self) -> float:
+        if self._pace:
+            growth = (self.seconds * _HURRIED_RATE / self._pace) ** (1 / _GROWTH)
+        elif self._is_free("duration"):
+            growth = self._more_time * (1 if self._was_hurried else _FEWER_EPOCHS)
+        else:
+            growth = self._more_time * _MARGIN
+        return min(max(growth, 1) * self._last_rows, self.all_rows)
+
+    def params(self, rows: int) -> Params:
+        """A setting that takes up the time on these rows."""
+        params, growth = dict(self.setting), rows / self._last_rows
+        if self._pace:
+            needed = self._pace * growth**_GROWTH / self.seconds
+            params["learning_rate"] = round(float(np.clip(needed, _SLOWEST_RATE, FASTEST_RATE)), 3)
+        elif self._is_free("duration"):
+            params["duration"] = round(params["duration"] * max(self._more_time / growth, 1), 2)
+        if self.tuner.follows_portfolio and self.tuner.learner.kind == "booster":
+            params |= _trees_for(rows)
+        return params
+
+    @cached_property
+    def _pace(self) -> float | None:
+        trial, params = self.last.trial, self.last.member.candidate.params
+        if not (trial.rounds and self._is_free("learning_rate") and params.get("early_stopping_rounds")):
+            return None
+        return pace(self._last_seconds, trial.rounds, params, self._was_hurried)
+
+    @property
+    def _last_rows(self) -> int:
+        return rows_of(self.last, self.all_rows)
+
+    @property
+    def _last_seconds(self) -> float:
+        member = self.last.member
+        return self.last.trial.seconds * member.candidate.threads / len(member.estimators)
+
+    @property
+    def _more_time(self) -> float:
+        return self.seconds / self._last_seconds
+
+    @property
+    def _was_hurried(self) -> bool:
+        return any(self.last.readings)
+
+    def _is_free(self, name: str) -> bool:
+        return name in self.setting and name not in self.tuner.learner.fixed
+
+
+def _trees_for(rows: int) -> Params:
+    """The portfolio was learned on far smaller tables. Many rows bear larger trees, on a share of them."""
+    return {
+        "num_leaves": int(np.clip(rows // _ROWS_A_LEAF, *_LEAVES)),
+        "subsample": round(float(np.clip(_ROWS_A_ROUND / rows, _SMALLEST_SUBSAMPLE, 0.8)), 2),
+        "colsample_bytree": 0.6,
+        "min_child_samples": 100,
+        "reg_lambda": 10.0,
+        "extra_trees": False,
+    }
