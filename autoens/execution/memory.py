@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
+import pyarrow as pa
 
 # By controller, for both versions of cgroups: the folder, the file of the limit, and the line of
 # `memory.stat` that counts what the kernel cannot reclaim.
@@ -35,6 +36,7 @@ def memory_free(root: Path = Path("/")) -> int:
 def release_memory() -> None:
     """Hand what is no longer used back to the system: glibc would keep it for the thread that had it."""
     gc.collect()
+    pa.default_memory_pool().release_unused()
     with suppress(AttributeError):  # another C library
         ctypes.CDLL(None).malloc_trim(0)
 

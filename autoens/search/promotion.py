@@ -15,8 +15,8 @@ _FEWER_EPOCHS = 2.5  # a net makes more of new rows than of further passes
 _MARGIN = 0.7  # for a learner that cannot hurry
 _KEPT_FEATURES = ("dates", "words")  # the others would cost more rows than they are worth
 
-_ROWS_A_LEAF, _LEAVES = 25_000, (32, 256)
-_ROWS_A_ROUND, _SMALLEST_SUBSAMPLE = 1_000_000, 0.25
+_LEAVES_A_ROOT_OF_ROWS, _LEAVES = 0.03, (24, 256)
+_LEVEL_GUARD_A_ROW, _LEVEL_GUARD = 3e-4, (10, 600)
 
 
 def rows_of(finalist: Finalist, all_rows: int) -> int:
@@ -89,12 +89,18 @@ class Promotion:
 
 
 def _trees_for(rows: int) -> Params:
-    """The portfolio was learned on far smaller tables. Many rows bear larger trees, on a share of them."""
+    """The portfolio was learned on far smaller tables.
+
+    Many rows bear larger trees. But their many leaves would find chance patterns among a category's levels.
+    """
+    guard = float(round(np.clip(_LEVEL_GUARD_A_ROW * rows, *_LEVEL_GUARD)))
     return {
-        "num_leaves": int(np.clip(rows // _ROWS_A_LEAF, *_LEAVES)),
-        "subsample": round(float(np.clip(_ROWS_A_ROUND / rows, _SMALLEST_SUBSAMPLE, 0.8)), 2),
+        "num_leaves": int(np.clip(_LEAVES_A_ROOT_OF_ROWS * rows**0.5, *_LEAVES)),
+        "subsample": 0.6,
         "colsample_bytree": 0.6,
         "min_child_samples": 100,
         "reg_lambda": 10.0,
+        "cat_smooth": guard,
+        "cat_l2": guard,
         "extra_trees": False,
     }

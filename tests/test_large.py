@@ -1,0 +1,119 @@
+"""The ways of a large table, tried on small ones by lowering the size from which they apply."""
+
+import pickle
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from autoens.automl.problem import problem_from_arrays, problem_from_files
+from autoens.booster import Binner
+from autoens.config.parse import compose
+from autoens.data import blocks, layout, limits, scratch, spilled
+from autoens.data.lazy import LargeFrame
+from autoens.data.spilled import Spilled
+from autoens.errors import DataError
+from autoens.features import large
+from autoens.features.calendar import Calendar
+from autoens.learners.net.encoder import NetEncoder
+
+ROWS = 9000
+
+
+@pytest.fixture
+def lower_the_bar(monkeypatch):
+    def lower():
+        monkeypatch.setattr(limits, "_LARGE_ROWS", 3000)
+        monkeypatch.setattr(large, "_LOADED_CELLS", 20_000)
+        monkeypatch.setattr(spilled, "_BLOCK_CELLS", 1)
+        monkeypatch.setattr(blocks, "BLOCK_BYTES", 2**14)
+        monkeypatch.setattr(layout, "_GRIDS_A_BATCH", 2)
+
+    return lower
+
+
+@pytest.fixture(scope="module")
+def export():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {
+            "customer": [f"C{number:05}" for number in random.integers(0, 3000, ROWS)],
+            "single": random.normal(size=ROWS).astype(np.float32),
+            "amount": (1e9 + random.normal(size=ROWS)).round(2),
+            "count": pd.array(random.integers(0, 9, ROWS), "Int64"),
+            "seen": np.datetime64("2024-01-01") + random.integers(0, 10**7, ROWS).astype("timedelta64[s]"),
+            "plan": random.choice(["basic", "plus", "pro"], ROWS),
+            "row_no": np.arange(ROWS),
+        }
+    )
+    table["y"] = 50 + table.single.astype(float) + 2 * (table.plan == "pro") + random.normal(0, 0.3, ROWS)
+    table.loc[::7, "count"], table.loc[::50, "y"], table.loc[ROWS - 1, "plan"] = None, None, "last of all"
+    return table
+
+
+def posed(path):
+    notes = []
+    settings = compose([f"data.path={path}", "data.target=y", "data.id=customer", "budget.seconds=1"])
+    return problem_from_files(settings, lambda note: notes.append(note.text)), notes
+
+
+@pytest.mark.parametrize("name", ["plain.parquet", "indexed.parquet", "spaced.parquet", "messy.csv"])
+def test_a_table_on_disk_poses_the_problem_that_it_does_in_memory(name, export, tmp_path, lower_the_bar):
+    path = tmp_path / name
+    if name == "messy.csv":
+        total = f",{export.single.sum()},{export.amount.sum()},,,,,{export.y.sum()},\n"
+        path.write_text(f"Export\n\n{export.assign(**{'': None}).to_csv(index=False)}{total}\nThe end\n")
+    elif name == "spaced.parquet":
+        export.drop(columns="row_no").rename_axis("row_no").to_parquet(path)
+    else:
+        (export.set_index("customer") if name == "indexed.parquet" else export).to_parquet(path)
+    small, said = posed(path)
+    lower_the_bar()
+    big, notes = posed(path)
+    assert isinstance(big.table, LargeFrame) and isinstance(big.data.table.matrix.values, Spilled)
+    assert (notes, big.schema, big.data_hash) == (said, small.schema, small.data_hash)
+    assert any("totals row" in note for note in notes) == (name == "messy.csv")
+    rows = np.array([5, 8000, 3])
+    ours, theirs = (each.data.table[rows].source for each in (big, small))
+    pd.testing.assert_frame_equal(ours[["customer", "amount"]], theirs[["customer", "amount"]])
+
+
+def test_views_made_by_blocks_equal_those_made_whole_also_in_another_process(export, lower_the_bar):
+    lower_the_bar()
+    settings = compose(["data.target=y", "data.drop=customer", "budget.seconds=1"])
+    table = problem_from_arrays(export, None, None, "regression", settings, lambda note: None).data.table
+    rows = np.random.default_rng(0).permutation(len(table))[:8500]
+    matrix = table.matrix[rows]
+    for drawn in (table[rows], pickle.loads(pickle.dumps(table))[rows]):
+        binner, net, calendar = map(drawn.encoder, (Binner, NetEncoder, Calendar))
+        np.testing.assert_array_equal(drawn.view(binner).codes, binner.transform(matrix.values).codes)
+        np.testing.assert_array_equal(drawn.view(net), net.transform(matrix))
+        dated = calendar.transform(matrix).matrix.values
+        np.testing.assert_array_equal(drawn.view(calendar).matrix.values, dated)
+        assert "matrix" not in drawn._made and dated.shape[1] > matrix.values.shape[1]
+
+
+def test_spilled_values_keep_every_digit_under_any_index():
+    values = np.random.default_rng(0).normal(size=(50, 4)) * [1, 1e300, 2**60, 1]
+    values[:, 0], values[3] = values[:, 0].astype(np.float32), np.nan
+    stored, rows = Spilled.of(values.T), np.array([7, 3, 3, -1])
+    for key in (
+        rows,
+        slice(3, None, 7),
+        (rows, 2),
+        (slice(None), 0),
+        (slice(None), [3, 1]),
+        values[:, 0] > 0,
+    ):
+        np.testing.assert_array_equal(np.asarray(stored[key]), values[key], strict=True)
+
+
+def test_a_lack_of_scratch_space_and_too_many_cells_are_refused_in_a_line(monkeypatch):
+    with pytest.raises(DataError, match="limit of 3,000,000,000 cells"):
+        limits.check_shape("The table", 10**7, 1000)
+    full = SimpleNamespace(TemporaryFile=lambda dir: Path("/dev/full").open("r+b", buffering=0))  # noqa: SIM115
+    monkeypatch.setattr(scratch, "tempfile", full)
+    with pytest.raises(DataError, match=r"No space left.*TMPDIR"):
+        Spilled.of([np.zeros(9)])
