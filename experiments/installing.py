@@ -32,7 +32,7 @@ data: {path: rows.csv, target: kind}
 learners: {stumps: {kind: booster, num_leaves: 2}, line: {kind: linear}}
 """
 EXTRAS = {"catboost": "learners.catboost={}", "xgboost": "learners.xgboost={}", "dask": "executor=dask"}
-SAMPLE_OF_TESTS = "tests/data", "tests/test_config.py", "tests/test_neighbours.py", "tests/test_serving.py"
+SAMPLE_OF_TESTS = "tests/data/test_files.py", "tests/stored", "tests/test_serving.py"
 TOLERANCE = 1e-6  # for a probability, under other versions of Python and the libraries
 NOBODY = 65534
 _INHERITED_SETTINGS = "PYTHON", "MLFLOW_", "NUMBA_", "XDG_", "MPL"
@@ -89,7 +89,7 @@ def check_wheel(user: User, clone: Path, python: str) -> None:
         user.autoens(*SHORTEST, "learners=booster", "budget.trials=2", override, f"hydra.run.dir={extra}")
     # Away from the source, so that they test what was installed.
     shutil.copytree(clone / "tests", user.folder / "tests")
-    tests = user.run(user.venv / "bin/pytest", "-q", "--import-mode=importlib", *SAMPLE_OF_TESTS)
+    tests = user.run(user.venv / "bin/python", "-m", "pytest", "-q", *SAMPLE_OF_TESTS)
     print(tests.splitlines()[-1])
 
 
