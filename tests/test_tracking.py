@@ -41,6 +41,21 @@ def read_metrics(folder):
     return json.loads((folder / "metrics.json").read_text())
 
 
+def test_a_logged_model_asks_for_autoens_from_where_it_was_installed(sweep):
+    folder, _ = sweep
+    lists = list(folder.glob("outputs/mlartifacts/**/requirements.txt"))
+    assert len(lists) == 2 and all("autoens @ file://" in each.read_text() for each in lists)
+
+
+def test_parallel_jobs_fit_each_candidate_once_between_them(sweep):
+    folder, _ = sweep
+    first, second = (
+        pd.read_csv(folder / f"S/{job}/leaderboard.csv").set_index("candidate") for job in (0, 1)
+    )
+    assert first.seconds.equals(second.seconds[first.index])
+    assert pd.read_csv(folder / "S/comparison.csv").against[1] == 0
+
+
 @pytest.mark.parametrize(("job", "kind"), [(0, "blend"), (1, "stack")])
 def test_each_job_is_a_run_with_a_child_for_each_trial(sweep, job, kind):
     folder, client = sweep

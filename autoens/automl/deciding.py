@@ -27,6 +27,7 @@ from autoens.model.slimming import slimmed
 from autoens.sketch import Sketch
 
 _COVERAGE = 0.9
+_NEGLIGIBLE_LOSS = 1e-9
 _LOST_AS_A_NUMBER = r"\s*(\+\d+|0\d+|\d{16,}|\d*\.\d*0|\d+[eE]\d+)\s*"
 
 
@@ -110,7 +111,7 @@ def _calibrate(proba: np.ndarray, data: Dataset, listener: Listener) -> tuple[Ca
     for fold in combiner_folds(data):
         nested[fold.valid] = Calibration.fit(proba[fold.train], truth[fold.train])(proba[fold.valid])
     before, after = (LOG(truth.y, each, truth.weight) for each in (proba, nested))
-    if not after < before:
+    if not after < before - _NEGLIGIBLE_LOSS:
         return Calibration(), proba
     listener(
         Note(f"Calibrated the probabilities: log loss {before:.5g} to {after:.5g} (decision.calibrate).")

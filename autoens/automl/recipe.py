@@ -12,6 +12,7 @@ from autoens.data.frames import fold
 from autoens.ensemble.member import Member
 from autoens.errors import ConfigError, ModelError
 from autoens.model import Model
+from autoens.storing import is_trusted
 
 _KEPT = ("task", "seed", "collapse", "data", "validation", "ensemble", "decision")
 _OF_ONE_FILE = ("path", "test_path", "header")
@@ -120,7 +121,7 @@ def _learner_name(member: Member) -> str:
 
 def _require_trust(paths: Sequence[object], trust: Collection[str]) -> None:
     for path in paths:
-        if not any(f"{path}.".startswith(f"{trusted}.") for trusted in trust):
+        if not is_trusted(str(path), trust):
             raise ModelError(
                 f"The model names {path}, which would be imported and run. "
                 f"If you trust that code, add it to trust: trust=[{','.join([*trust, str(path)])}]."

@@ -21,16 +21,12 @@ from mlflow.utils.mlflow_tags import MLFLOW_PARENT_RUN_ID, MLFLOW_RUN_NOTE
 from mlflow.utils.validation import MAX_ENTITY_KEY_LENGTH, MAX_EXPERIMENT_TAG_VAL_LENGTH, MAX_PARAM_VAL_LENGTH
 from sqlalchemy import Engine, event
 
-from autoens import __version__
 from autoens.errors import one_line
 from autoens.tracking.process import ANSWER
+from autoens.tracking.requirement import own_requirement
 from autoens.tracking.view import EXPERIMENT_TAGS
 
 _STATUSES = {"complete": "FINISHED", "pruned": "KILLED", "timed out": "KILLED", "failed": "FAILED"}
-_FLAVOUR: dict[str, Any] = {
-    "loader_module": "autoens.tracking.pyfunc",
-    "pip_requirements": [f"autoens=={__version__}"],
-}
 
 
 class RunLog:
@@ -95,7 +91,13 @@ class RunLog:
 def _log_model(folder: Path) -> str:
     summary = json.loads((folder / "model.json").read_text(encoding="utf-8"))["summary"]
     signature = _signature(summary["columns"], summary["verbatim"])
-    return mlflow.pyfunc.log_model(name="model", data_path=folder, signature=signature, **_FLAVOUR).model_uri
+    return mlflow.pyfunc.log_model(
+        name="model", data_path=folder, signature=signature, **_flavour()
+    ).model_uri
+
+
+def _flavour() -> dict[str, Any]:
+    return {"loader_module": "autoens.tracking.pyfunc", "pip_requirements": [own_requirement()]}
 
 
 def _signature(columns: list[str], verbatim: list[str]) -> Any:
@@ -158,7 +160,7 @@ def _milliseconds(seconds: float) -> int:
 def _rehearse_saving() -> None:
     """MLflow's first save scans every installed package. Better now than once the budget is spent."""
     with TemporaryDirectory() as folder:
-        mlflow.pyfunc.save_model(folder, **_FLAVOUR)
+        mlflow.pyfunc.save_model(folder, **_flavour())
 
 
 def _answer_messages() -> None:
