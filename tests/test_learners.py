@@ -1,6 +1,7 @@
 """Each base learner against an outside oracle, or a truth that is known."""
 
 import os
+import pickle
 import re
 import subprocess
 import sys
@@ -205,6 +206,14 @@ class TestKernel:
         )
         assert first.experts_.X is second.experts_.X
         assert second.score(table[:200], y[:200]) > 0.4
+
+    def test_a_wide_table_leaves_no_large_keys_in_memory_or_in_a_pickle(self, rng):
+        table = table_of(rng.normal(size=(100, 1200)))
+        model = build("kernel", False, steps=1).fit(table, rng.normal(size=100))
+        size, together = len(pickle.dumps(model)), model.predict(table)
+        assert not model.experts_._ready
+        assert model.predict(table[:1]) == pytest.approx(together[:1])
+        assert model.experts_._ready and len(pickle.dumps(model)) == size
 
     def test_a_slow_machine_gets_smaller_experts(self):
         X, y = make_friedman1(4000, random_state=0)

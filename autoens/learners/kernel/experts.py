@@ -6,7 +6,7 @@ A region is the points nearest to a centre. Its expert also learns from the rows
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -27,6 +27,8 @@ FEWEST_ROWS = 128  # of an expert that has no time
 _OVERLAP = 2.0  # experts that learn from a row, on average
 _SLACK = 1.5  # times the size of an expert, up to which one is no dearer than several
 _ROWS_A_CENTRE, _CENTRING_ROUNDS = 400, 5  # of k-means
+_WIDE = 1000  # columns
+_MANY_QUERIES = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +81,7 @@ class Experts(Stored):
 
     def _ask(self, expert: int, queries: np.ndarray) -> np.ndarray:
         """In float64: large coefficients cancel, so in float32 a row would depend on the rows beside it."""
-        keys, coefficients = self._prepared[expert]
+        keys, coefficients = self._ready.get(expert) or self._prepare(expert, len(queries))
         similarity = SHAPES[self.kernel].value
         parts = [
             similarity(distances(queries[rows], keys, np.float64)) @ coefficients
@@ -87,12 +89,21 @@ class Experts(Stored):
         ]
         return np.concatenate(parts) + self.means[expert]
 
+    def _prepare(self, expert: int, queries: int) -> tuple[np.ndarray, np.ndarray]:
+        keys = as_keys(_points(self.X[self.rows[expert]], self.projection))
+        ready = keys, self.coefficients[expert].astype(np.float64, copy=False)
+        # A wide table's keys are too large to keep for every fold that is validated in one batch.
+        if len(keys) < _WIDE or queries < _MANY_QUERIES:
+            self._ready[expert] = ready
+        return ready
+
+    def __getstate__(self) -> dict[str, Any]:
+        """What is kept for predicting is several times the model's size, and need not travel."""
+        return self.to_state()
+
     @cached_property
-    def _prepared(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        return [
-            (as_keys(_points(self.X[rows], self.projection)), coefficients.astype(np.float64, copy=False))
-            for rows, coefficients in zip(self.rows, self.coefficients, strict=True)
-        ]
+    def _ready(self) -> dict[int, tuple[np.ndarray, np.ndarray]]:
+        return {}
 
     @cached_property
     def _centre_keys(self) -> np.ndarray:

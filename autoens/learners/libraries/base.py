@@ -117,8 +117,9 @@ class _LibraryBooster(TableEstimator):
             return
         if abs(truth.y.mean()) > _FAR_FROM_ZERO * spread:
             self.offset_ = float(truth.y.mean())
-        if not _SMALLEST_SPREAD < spread < _LARGEST_SPREAD:
-            self.unit_ = float(2 ** np.round(np.log2(spread)))  # which rounds no amount
+        # A large spread shrinks no more than it must, as it may be the work of a few outliers.
+        wanted = 1.0 if spread < _SMALLEST_SPREAD else min(spread, _LARGEST_SPREAD)
+        self.unit_ = float(2 ** np.round(np.log2(spread / wanted)))  # dividing by which rounds nothing
 
     def _in_target_units(self, losses: np.ndarray) -> np.ndarray:
         if self._loss != "l2":

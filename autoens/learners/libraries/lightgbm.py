@@ -11,10 +11,10 @@ from autoens.learners.constraints import COUNT, FRACTION, NOT_NEGATIVE
 from autoens.learners.estimator import Classifier, Regressor
 from autoens.learners.libraries.base import Rounds, Rows, _LibraryBooster
 
-# Left to itself, LightGBM picks a histogram layout by timing both, and results vary.
 _FIXED = {
     "deterministic": True,
-    "force_row_wise": True,
+    "force_row_wise": True,  # left to itself, it picks a layout by timing both, and results vary
+    "histogram_pool_size": 256,  # megabytes; with no cap, 10,000 columns take 40 for each leaf
     "num_threads": 1,
     "verbosity": -1,
     "subsample_freq": 1,

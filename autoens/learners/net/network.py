@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -31,6 +32,10 @@ class Network(Stored):
                 units += biases
             outputs[start : start + _BLOCK_ROWS] = units
         return outputs
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without `_layers`, which are four times the size of the weights."""
+        return self.to_state()
 
     @cached_property
     def _layers(self) -> list[tuple[np.ndarray, np.ndarray]]:
