@@ -28,11 +28,8 @@ EQUAL_TO_REPEATS = {"naive_bayes"}
 
 def make(kind, classify, seed=1):
     """Small, and with members if it needs any."""
-    members = (
-        [(name, make(name, classify)) for name in ("linear", "tree")]
-        if kind in ("voting", "stacking")
-        else []
-    )
+    names = ("naive_bayes", "tree") if kind in ("voting", "stacking") else ()
+    members = [(name, make(name, classify)) for name in names]
     params = {
         "kernel": {"steps": 8},
         "catboost": TREES | {"depth": 3},

@@ -9,7 +9,13 @@ from sklearn.utils import Tags, assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
-from autoens.booster.estimators.base import checked_deadline, row_weights, target_column
+from autoens.booster.estimators.base import (
+    checked_deadline,
+    checked_width,
+    forget_fit,
+    row_weights,
+    target_column,
+)
 from autoens.booster.estimators.features import Features
 from autoens.data.matrix import Matrix
 from autoens.data.truth import Truth
@@ -54,8 +60,7 @@ class TableEstimator(Stored, BaseEstimator):
     ) -> Self:
         """`X` is an array, a data frame or a `Table`. The last of `eval_set` decides when to stop early."""
         self._validate_params()
-        for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
-            delattr(self, name)
+        forget_fit(self)
         table = self._learn_table(X)
         y = target_column(y, len(table))
         self._learn_target(y)
@@ -87,8 +92,8 @@ class TableEstimator(Stored, BaseEstimator):
         self.features_, values, self.categorical_ = Features.learn(X)
         self.n_features_in_ = values.shape[1]
         self.sketch_ = Sketch.of(values)
-        if (names := self.features_.names) and all(isinstance(name, str) for name in names):
-            self.feature_names_in_ = np.array(names, object)
+        if (names := self.features_.text_names()) is not None:
+            self.feature_names_in_ = names
         return self._numeric_table(values, X)
 
     def _table(self, X: Any) -> Table:
@@ -96,13 +101,7 @@ class TableEstimator(Stored, BaseEstimator):
             return X
         if self.features_ is None:
             return Table(None, X)
-        values = self.features_.to_matrix(X)
-        if values.shape[1] != self.n_features_in_:
-            raise DataError(
-                f"X has {values.shape[1]} features, but {type(self).__name__} "
-                f"is expecting {self.n_features_in_} features as input."
-            )
-        return self._numeric_table(values, X)
+        return self._numeric_table(checked_width(self.features_.to_matrix(X), self), X)
 
     def _numeric_table(self, values: np.ndarray, X: Any) -> Table:
         source = X if hasattr(X, "columns") else values

@@ -11,6 +11,7 @@ from autoens.features.table import Table
 from autoens.storing import Stored
 
 _RATIO, _PRODUCT, _SUM = range(3)
+_OPERATIONS = {_RATIO: np.divide, _PRODUCT: np.multiply, _SUM: np.add}
 _MOST_CONSIDERED, _MOST_NUMBERS = 40, 10  # columns, and those of them that are combined
 _FEWEST_VALUES = 3  # of a number that is combined
 _ALIKE = 0.3, 3.0  # ratios of spreads, between which two columns may have one unit and a plain difference
@@ -48,10 +49,13 @@ class Ratios(Stored):
         return self._compute(table.matrix.values)
 
     def _compute(self, values: np.ndarray) -> np.ndarray:
-        left, right = values[:, self.left], values[:, self.right] * self.slope
+        left = values[:, self.left]
+        results = values[:, self.right] * self.slope
         with np.errstate(all="ignore"):
-            results = np.choose(self.operation, [left / right, left * right, left + right])
-        return np.where(np.isfinite(results), results, np.nan)
+            for operation, compute in _OPERATIONS.items():
+                compute(left, results, out=results, where=self.operation == operation)
+        results[np.isinf(results)] = np.nan
+        return results
 
 
 def _best_numbers(values: np.ndarray, importances: np.ndarray, categorical: np.ndarray) -> dict[int, float]:
