@@ -92,7 +92,7 @@ def test_each_task_has_its_default_and_refuses_the_others():
 
 def test_the_interval_covers_the_truth_19_times_in_20():
     def covers(values):
-        estimate = jackknife(lambda rows: values[rows].mean(), np.arange(200) % 20, (-np.inf, np.inf))
+        estimate = jackknife(lambda rows: values[rows].mean(), np.arange(200) % 20).estimate()
         return estimate.low < 0 < estimate.high
 
     samples = np.random.default_rng(0).normal(size=(600, 200))

@@ -157,8 +157,8 @@ class Regressor(RegressorMixin, TableEstimator):
         return self._checked_predict(X)
 
 
-class StandardisedRegressor(Regressor):
-    """Learns amounts as spreads from their centre, so that its settings suit a target in any unit."""
+class Standardising:
+    """For a regressor that learns amounts as spreads from their centre, and so suits a target in any unit."""
 
     def _learn_scale(self, truth: Truth) -> None:
         self.centre_ = float(truth.shares @ truth.y)

@@ -14,7 +14,7 @@ from autoens.features.scaler import TamingScaler
 from autoens.features.terms import Levels, Ramps
 from autoens.learners.constraints import POSITIVE
 from autoens.learners.descent import softmax
-from autoens.learners.estimator import Classifier, StandardisedRegressor, TableEstimator
+from autoens.learners.estimator import Classifier, Regressor, Standardising, TableEstimator
 from autoens.learners.penalised import Design, PenalisedFit
 from autoens.learners.registry import register
 
@@ -102,7 +102,7 @@ class LinearClassifier(Classifier, _Linear):
         return softmax(scores)
 
 
-class LinearRegressor(StandardisedRegressor, _Linear):
+class LinearRegressor(Standardising, Regressor, _Linear):
     """A fixed `l2` is scikit-learn's `alpha`."""
 
     def _fit(self, train: Examples, held: Examples | None, deadline: Deadline) -> None:

@@ -12,7 +12,7 @@ from autoens.deadline import Deadline
 from autoens.features import Examples, Table
 from autoens.features.scaler import TamingScaler
 from autoens.learners.constraints import COUNT, NOT_NEGATIVE, POSITIVE, SEED
-from autoens.learners.estimator import Classifier, StandardisedRegressor, TableEstimator
+from autoens.learners.estimator import Classifier, Regressor, Standardising, TableEstimator
 from autoens.learners.kernel.experts import FEWEST_ROWS, Experts, plan_experts
 from autoens.learners.kernel.left_out import per_class, squared_slopes, surprise_slopes
 from autoens.learners.kernel.metric import BATCH_ROWS, Metric, MetricSearch
@@ -174,7 +174,7 @@ class KernelClassifier(Classifier, _Kernel):
         return per_class(scores) if len(self.classes_) == 2 else scores
 
 
-class KernelRegressor(StandardisedRegressor, _Kernel):
+class KernelRegressor(Standardising, Regressor, _Kernel):
     def _fit(self, train: Examples, held: Examples | None, deadline: Deadline) -> None:
         self._learn_scale(train.truth)
         super()._fit(train, held, deadline)

@@ -16,7 +16,7 @@ from autoens.errors import ConfigError
 from autoens.features import Examples, Table
 from autoens.learners.constraints import COUNT, NOT_NEGATIVE, POSITIVE, PROPER_FRACTION, SEED, WHOLE
 from autoens.learners.descent import softmax
-from autoens.learners.estimator import Classifier, StandardisedRegressor, TableEstimator
+from autoens.learners.estimator import Classifier, Regressor, Standardising, TableEstimator
 from autoens.learners.net.encoder import NetEncoder
 from autoens.learners.net.kernels import are_compiled
 from autoens.learners.net.matrices import TILE_ROWS
@@ -179,7 +179,7 @@ class NetClassifier(Classifier, _Net):
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class NetRegressor(StandardisedRegressor, _Net):
+class NetRegressor(Standardising, Regressor, _Net):
     """Predictions stay within the range of the training targets."""
 
     objective: str | None = None
