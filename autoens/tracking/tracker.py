@@ -15,6 +15,7 @@ from autoens.tracking.view import view_address
 
 _SQLITE = "sqlite:///"
 _LOCAL_UI = "http://127.0.0.1:5000"
+_SERVING_PORT = 5001  # the UI has the usual one
 _MESSAGE_SECONDS = 0.025
 _FINISH_SECONDS = 0.3
 _OPENING_SECONDS = 0.4  # while the store is not yet open; more would end a 5 s search at its first trial
@@ -43,12 +44,15 @@ class Tracker:
         self._in_sweep, self._started, self._finished = in_sweep, False, False
 
     def directions(self, logged: Logged) -> list[str]:
-        """How to see the run."""
-        if self._uri.startswith(("http:", "https:")):
-            return [f"See the runs at {view_address(_without_password(self._uri), logged.experiment_id)}"]
-        uri = self._settings.uri if "://" in self._settings.uri else self._uri
+        """How to serve the model, and how to see the run."""
+        uri = _without_password(self._settings.uri if "://" in self._settings.uri else self._uri)
+        serve = f"mlflow models serve -m {logged.model_uri} --env-manager local -p {_SERVING_PORT}"
+        lines = [f"Serve it with: MLFLOW_TRACKING_URI={shlex.quote(uri)} {serve}"] if logged.model_uri else []
+        if uri.startswith(("http:", "https:")):
+            return [*lines, f"See the runs at {view_address(uri, logged.experiment_id)}"]
         return [
-            f"See the runs with: mlflow ui --backend-store-uri {shlex.quote(_without_password(uri))}",
+            *lines,
+            f"See the runs with: mlflow ui --backend-store-uri {shlex.quote(uri)}",
             f"Then open {view_address(_LOCAL_UI, logged.experiment_id)}",
         ]
 
