@@ -17,6 +17,7 @@ from autoens.search import Cache, Finalist, Plan
 _MARGIN = 1.8  # as a booster gets more rounds on more rows, and features are made afresh
 _FITTING_PART = 0.9  # of the time left, as a fit stops a little after its deadline
 _LEAST_EFFORT = 0.5  # of its expected time, below which a hurried refit is worse than the fold models
+_SMALL_HOLDOUT = 0.11  # of a large table
 
 
 def refit_seconds(problem: Problem, settings: Settings, likely: Sequence[Finalist], workers: int) -> float:
@@ -39,6 +40,10 @@ class Collapsing:
     ) -> tuple[list[Member], dict[str, Sequence[int]]]:
         """The members to serve, and the clock's readings for each that was refitted."""
         if not _wanted(self.problem, self.settings):
+            if _is_due(self.problem, self.settings):
+                self.listener(
+                    Note("The table is large, so the members are not refitted on the held-out rows.")
+                )
             return [finalist.member for finalist in chosen], {}
         results = self._replay(chosen, plan) if plan else self._refit(chosen, deadline)
         done = {result.member.candidate.name: result for result in results if result}
@@ -55,6 +60,8 @@ class Collapsing:
         stretch = _FITTING_PART * deadline.remaining() / _span(list(costs.values()), workers.count)
 
         def attempt(finalist: Finalist) -> Refit | None:
+            if self.fitter.data.table.is_large and finalist.member.candidate.most_rows:
+                return None  # all rows are more than its time or its memory allowed
             limits = Limits(deadline, max(stretch, 1) * costs[finalist])
             run = partial(refit, finalist.member, self.fitter, limits, _LEAST_EFFORT * costs[finalist])
             return self.cache.refit(finalist.member, run, deadline) if self.cache else run()
@@ -72,9 +79,18 @@ class Collapsing:
 
 
 def _wanted(problem: Problem, settings: Settings) -> bool:
+    return _is_due(problem, settings) and not _is_needless(problem.data)
+
+
+def _is_due(problem: Problem, settings: Settings) -> bool:
     """A holdout that the run chose, for lack of time, is too small to be worth a second fit."""
     asked = settings.validation
     return settings.collapse or (problem.needs_refit and any([asked.holdout, asked.time, asked.column]))
+
+
+def _is_needless(data: Dataset) -> bool:
+    """On a large table one fit takes most of the budget, and a second would add few rows."""
+    return data.table.is_large and len(data.validated) <= _SMALL_HOLDOUT * len(data.truth)
 
 
 def _cost(finalist: Finalist, data: Dataset) -> float:

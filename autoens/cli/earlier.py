@@ -23,8 +23,8 @@ class Identity:
     sized_for: PositiveFloat | None  # the budget by which the folds were chosen
 
     @classmethod
-    def of(cls, problem: Problem, settings: Settings) -> Self:
-        return cls(problem.data_hash, problem.metric.name, settings.budget.seconds)
+    def of(cls, problem: Problem) -> Self:
+        return cls(problem.data_hash, problem.metric.name, problem.validation.sized_for)
 
 
 @dataclass(frozen=True)

@@ -62,7 +62,7 @@ class _Run:
     def _read_problem(self) -> Problem:
         sizing = self._earlier.sizing(self._settings) if self._earlier else self._settings
         problem = problem_from_files(sizing, self._tell)
-        identity = Identity.of(problem, sizing)
+        identity = Identity.of(problem)
         if self._earlier:
             self._earlier.check_same_problem(identity)
         if not self._folder.is_finished:

@@ -23,6 +23,7 @@ from autoens.metrics import Loss
 from autoens.storing import Stored
 
 _FITTING_PART = 0.85  # of the time left; the rest is for predicting
+_LARGE_FITTING_PART = 0.97  # as a large table's holdout is a small share of it
 _POLL_SECONDS = 0.05
 
 
@@ -125,10 +126,16 @@ class CrossFitter:
     def _fit_fold(self, candidate: Candidate, index: int, limits: Limits) -> FoldFit:
         seed = int(np.random.SeedSequence([candidate.seed, index]).generate_state(1)[0] >> 1)
         estimator = build(candidate.kind, candidate.params, self.data.truth.classify, seed)
+        if candidate.threads > 1:
+            names = (name for name in estimator.get_params() if name.endswith("n_jobs"))
+            estimator.set_params(**dict.fromkeys(names, candidate.threads))
+        part = (
+            _LARGE_FITTING_PART if self.data.table.is_large and len(self.data.folds) == 1 else _FITTING_PART
+        )
         # Where waiting for a worker has eaten the time, each wave of folds still gets its part.
         waves = math.ceil((len(self.data.folds) - max(index, 1)) / self.workers.count) + (index == 0)
         waves = 1 if limits.fewer_folds and index == 0 else waves
-        task = FoldTask(estimator, index, limits.of_fold(index, _FITTING_PART / waves), candidate.most_rows)
+        task = FoldTask(estimator, index, limits.of_fold(index, part / waves), candidate.most_rows)
         return self.run(candidate, task, limits.deadline)
 
     def _gather(self, candidate: Candidate, fits: list[FoldFit]) -> CrossFit:

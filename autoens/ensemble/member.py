@@ -23,6 +23,7 @@ class Candidate(Stored):
     params: dict[str, Any]  # JSON values; those of a nested learner have dotted names
     seed: int
     most_rows: int | None = None  # that a fold trains on, where the table is too large for the time
+    threads: int = 1  # for each fold's fit, where workers would otherwise be idle
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,6 +12,7 @@ from scipy.special import rel_entr
 
 from autoens.data import Schema
 from autoens.data.frames import counted, listing
+from autoens.data.spilled import blocks
 from autoens.storing import Stored
 
 FEWEST_ROWS = 10  # that can show drift
@@ -38,7 +39,10 @@ class Profile(Stored):
         sized = magnitudes > 0
         logs = np.log(magnitudes, out=np.zeros(magnitudes.shape), where=sized)
         sizes = np.array([sized.sum(axis=0), logs.sum(axis=0), np.square(logs).sum(axis=0)])
-        return cls(len(values), np.isnan(values).sum(axis=0), sizes, np.zeros(values.shape[1], np.intp))
+        blanks = np.zeros(values.shape[1], np.intp)
+        for rows in blocks(*values.shape):  # a large table's are on disk
+            blanks += np.isnan(values[rows]).sum(axis=0)
+        return cls(len(values), blanks, sizes, np.zeros(values.shape[1], np.intp))
 
     @classmethod
     def fit(cls, schema: Schema, values: np.ndarray) -> Self:

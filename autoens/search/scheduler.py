@@ -25,6 +25,7 @@ from autoens.search.allowance import FIRST_MODEL_SECONDS, SHORTEST_SECONDS, USUA
 from autoens.search.cache import Cache
 from autoens.search.journal import Entry, Journal
 from autoens.search.judging import BASELINE, judge, prunes_by_blend
+from autoens.search.ladder import Ladder
 from autoens.search.lineup import baseline_tuner, line_up, seed_of
 from autoens.search.memory import MemoryGuard
 from autoens.search.record import Record
@@ -72,6 +73,8 @@ class Search:
         self._width = busy if self._timed else settings.search.batch
         work = max(self._seconds_left(), FIRST_MODEL_SECONDS) * workers
         self._purse = Purse(self._deadline, self._seconds_left, work, workers, len(data.folds))
+        self._ladder = Ladder(data, self._purse, self._record, self._memory) if data.table.is_large else None
+        self._purse = self._ladder.purse if self._ladder else self._purse
         purse = self._purse if self._timed else None
         self._shape = len(data.folds[-1].train), data.table[:1].matrix.values.shape[1]
         self._turns = Turns(self._tuners, self._record, purse, self._shape[0])
@@ -107,11 +110,12 @@ class Search:
         """Fill the free places. Gives whether anything is running."""
         while len(self._running) < self._width and (tuner := self._next_tuner()):
             if proposal := tuner.ask():
-                allowance = self._allowance(tuner, proposal)
+                allowance = self._sized(tuner, self._allowance(tuner, proposal))
                 name = tuner.name if tuner is self._baseline else f"{tuner.name}_{proposal.number}"
                 kind, seed = tuner.learner.kind, seed_of(name, self._settings)
-                most_rows = self._purse.most_rows(kind, allowance, *self._shape)
-                candidate = Candidate(name, kind, allowance.params, seed, most_rows)
+                candidate = Candidate(
+                    name, kind, allowance.params, seed, allowance.most_rows, allowance.threads
+                )
                 future = drivers.submit(self._fit, tuner, proposal, candidate, allowance.limits)
                 self._running.append(_Running(tuner, proposal, candidate, allowance, future))
         return bool(self._running)
@@ -142,7 +146,14 @@ class Search:
             return None
         if self._baseline and self._baseline.proposed == 0:
             return self._baseline
-        return None if self._trials_left <= 0 or self._stalled else self._turns.next()
+        usual = None if self._trials_left <= 0 or self._stalled else self._turns.next()
+        return self._ladder.next(usual, self._tuners, len(self._running)) if self._ladder else usual
+
+    def _sized(self, tuner: Tuner, allowance: Allowance) -> Allowance:
+        if self._ladder:
+            return self._ladder.size(tuner, allowance)
+        most_rows = self._purse.most_rows(tuner.learner.kind, allowance, *self._shape)
+        return replace(allowance, most_rows=most_rows)
 
     def _allowance(self, tuner: Tuner, proposal: Proposal) -> Allowance:
         purse, first = self._purse, self._needs_a_model and tuner.proposed == 1
