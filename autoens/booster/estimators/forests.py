@@ -9,7 +9,6 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.metrics import accuracy_score, r2_score
 
 from autoens.booster.boosting.losses import SQUARED, Loss
 from autoens.booster.estimators.base import TreeEstimator, checked_deadline, row_weights, target_column
@@ -144,6 +143,8 @@ class _Regressor(RegressorMixin, _AveragedTrees):
         return Loss(SQUARED).checked_target(target_column(y, len(weight))), weight
 
     def _score_out_of_bag(self, means: np.ndarray, y: np.ndarray, weight: np.ndarray) -> None:
+        from sklearn.metrics import r2_score  # slow to import, and predicting never needs it
+
         self.oob_prediction_, known = means[:, 0], ~np.isnan(means[:, 0])
         self.oob_score_ = r2_score(y[known], means[known, 0], sample_weight=weight[known])
 
@@ -172,7 +173,7 @@ class _Classifier(ClassifierMixin, _AveragedTrees):
     def _score_out_of_bag(self, means: np.ndarray, y: np.ndarray, weight: np.ndarray) -> None:
         self.oob_decision_function_, known = self.probabilities_of(means), ~np.isnan(means[:, 0])
         likeliest = self.oob_decision_function_[known].argmax(axis=1)
-        self.oob_score_ = accuracy_score(y[known], likeliest, sample_weight=weight[known])
+        self.oob_score_ = float(np.average(likeliest == y[known], weights=weight[known]))
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
