@@ -88,7 +88,7 @@ def measure(table, trials: int, kind: str, count: int) -> dict:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=20_000)
+    parser.add_argument("--rows", type=int, default=10_000)
     parser.add_argument("--trials", type=int, default=8)
     arguments = parser.parse_args()
     load_kernels()
