@@ -14,6 +14,7 @@ Whatever is shared in memory, such as an encoder, is stored once and shared agai
 import math
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from functools import lru_cache
 from inspect import getattr_static
 from pkgutil import resolve_name
 from typing import Any, ClassVar, NamedTuple, Self
@@ -52,6 +53,7 @@ class Stored:
         return restored
 
     @classmethod
+    @lru_cache(4096)  # looking it up would be half the time of packing
     def _is_data(cls, name: str) -> bool:
         """False for what is private, and for the names of methods and properties."""
         if name.startswith("_"):
