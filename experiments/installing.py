@@ -35,6 +35,7 @@ EXTRAS = {"catboost": "learners.catboost={}", "xgboost": "learners.xgboost={}", 
 SAMPLE_OF_TESTS = "tests/data/test_files.py", "tests/stored", "tests/test_serving.py"
 TOLERANCE = 1e-6  # for a probability, under other versions of Python and the libraries
 NOBODY = 65534
+_LONGEST_SECONDS = 300  # of any one command
 _INHERITED_SETTINGS = "PYTHON", "MLFLOW_", "NUMBA_", "XDG_", "MPL"
 
 
@@ -56,8 +57,10 @@ class User:
         identity: dict[str, Any] = (
             {"user": self.uid, "group": self.uid, "extra_groups": []} if self.uid else {}
         )
-        options = {"cwd": self.folder, "env": inherited | self.variables, **identity}
-        done = subprocess.run(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options)
+        options = {"cwd": self.folder, "env": inherited | self.variables, "timeout": _LONGEST_SECONDS}
+        done = subprocess.run(
+            words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options, **identity
+        )
         print(f"{self.venv.name:8} {time.monotonic() - started:4.0f} s  {' '.join(words[1:])}", flush=True)
         assert done.returncode == status, done.stdout
         return done.stdout
