@@ -48,10 +48,9 @@ class _Imported(TableEstimator):
     def _validate_params(self) -> None:
         super()._validate_params()
         estimator = self._make(seed=0)
-        wanted, is_other = (
-            ("classifier", is_regressor) if is_classifier(self) else ("regressor", is_classifier)
-        )
-        if is_other(estimator):
+        is_for_other_task = is_regressor if is_classifier(self) else is_classifier
+        if is_for_other_task(estimator):
+            wanted = "classifier" if is_classifier(self) else "regressor"
             raise ConfigError(f"The target needs a {wanted}, and estimator={self.estimator} is not one.")
         if hasattr(estimator, "_parameter_constraints"):
             estimator._validate_params()

@@ -76,7 +76,7 @@ class _Means:
         self._trains = (patterns >> np.arange(len(folds) + 1)[:, None] & 1).astype(float)  # [fold, part]
         # What turns a count in a row's fold into one for all rows.
         self._scale = rows / np.array([*(len(fold.train) for fold in folds), 1])[self._fold]
-        self._weight = lesson.weights
+        self._weight = lesson.examples.truth.relative_weights
         self._weighted = lesson.standardised.T * self._weight
 
     def of(self, levels: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

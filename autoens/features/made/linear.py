@@ -29,7 +29,7 @@ class LinearScores(Stored):
         if _is_too_dear(len(table), len(scaler.sources)):
             return None
         X = np.pad(table.view(scaler), ((0, 0), (0, 1)), constant_values=1)
-        outputs, roots = lesson.deviations, np.sqrt(lesson.weights)[:, None]
+        outputs, roots = lesson.deviations, np.sqrt(lesson.examples.truth.relative_weights)[:, None]
         scores, solutions = np.full(outputs.shape, np.nan), []
         for fold in lesson.folds:
             rows = fold.train

@@ -69,11 +69,6 @@ class Lesson:
         spreads = deviations.std(axis=0)
         return deviations / np.where(spreads > 0, spreads, 1)
 
-    @property
-    def weights(self) -> np.ndarray:
-        """With a mean of one, so that a prior or a penalty counts in rows."""
-        return self.examples.truth.shares * len(self.examples)
-
     @cached_property
     def categorical(self) -> np.ndarray:
         return self.examples.table[:1].matrix.categorical

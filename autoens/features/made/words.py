@@ -25,7 +25,8 @@ class WordScores(Stored):
         vocabulary = table.encoder(Vocabulary)
         if not len(vocabulary.hashes) or not folds:
             return None
-        bags, outputs, weights = table.view(vocabulary), lesson.standardised, lesson.weights
+        bags = table.view(vocabulary)
+        outputs, weights = lesson.standardised, lesson.examples.truth.relative_weights
         # All inner folds are solved at once: each is a set of columns, in which its other rows weigh nothing.
         roots = np.zeros((len(table), len(folds), outputs.shape[1]), np.float32)
         for index, fold in enumerate(folds):

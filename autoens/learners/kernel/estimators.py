@@ -79,7 +79,7 @@ class _Kernel(TableEstimator):
         rng = generator(self.random_state)
         train = shuffled(train, rng, self.max_rows)
         self.scaler_ = train.table.encoder(TamingScaler)
-        weights = np.clip(train.truth.shares * len(train), *_WEIGHTS)
+        weights = train.truth.relative_weights.clip(*_WEIGHTS)
         sample = Sample(train.table.view(self.scaler_), self._targets(train.truth.y), weights)
 
         search = self._metric_search(train, sample, rng)
@@ -165,7 +165,7 @@ class KernelClassifier(Classifier, _Kernel):
             left_out = np.full_like(left_out, np.nan)
             left_out[fold.valid] = experts.predict(sample.X[fold.valid])
         # Not the sample's weights, which are capped: that would undo the weighting of a rare class.
-        self.link_ = Link.fit(self._per_class(left_out), train.truth.y, train.truth.shares * len(train))
+        self.link_ = Link.fit(self._per_class(left_out), train.truth.y, train.truth.relative_weights)
 
     def _predict(self, table: Table) -> np.ndarray:
         return self.link_(self._per_class(self._scores(table)))
