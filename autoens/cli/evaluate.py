@@ -1,8 +1,11 @@
 """`command=evaluate`: score a saved model on labelled rows."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,19 +20,26 @@ from autoens.data import Schema, select
 from autoens.data.frames import counted, fold
 from autoens.data.truth import Truth
 from autoens.errors import ConfigError, DataError
+from autoens.features import Table
 from autoens.metrics import Estimate, Metric, choose_metric
 from autoens.model import Model
+
+
+class _Chunk(NamedTuple):
+    predictions: np.ndarray
+    y: np.ndarray  # NaN where it is blank
+    weights: np.ndarray
+    groups: np.ndarray
+    lacks_weights: bool  # though training had them
+    seen: bool  # in training
 
 
 def evaluate(job: Job) -> None:
     settings, output, model = job.settings, _output(job), open_model(job.settings)
     target, scoring = model.target, Scoring(model, settings)
     metric = choose_metric(trusted_metric(model, settings), target.task, target.positive, target.classes)
-    parts, seen = list[tuple[np.ndarray, ...]](), False
-    for frame, predicted in scoring:
-        seen = seen or (not parts and model.was_fitted_on(frame))
-        parts.append((predicted, *_answers(frame, model, metric, settings)))
-    predictions, y, weights, groups = map(np.concatenate, zip(*parts, strict=True))
+    chunks = list(scoring.map(partial(_read_chunk, model, metric, settings)))
+    predictions, y, weights, groups = map(np.concatenate, zip(*(each[:4] for each in chunks), strict=True))
     if not (kept := ~np.isnan(y) & (weights > 0)).any():
         raise DataError(f"No row has both a value of {target.name!r} and a weight above zero.")
     truth = Truth(y[kept].astype(np.intp if target.classes else float), weights[kept])
@@ -37,12 +47,8 @@ def evaluate(job: Job) -> None:
 
     display = Display(settings, lambda: 0.0)
     scoring.tell(display)
-    if seen:
-        display.warn("The model was trained on many of these rows, so this score is too hopeful.")
-    if target.classes and not np.ptp(truth.y):
-        display.warn(f"Every row is {target.classes[truth.y[0]]!r}, so these scores say little.")
-    if (weight := model.recipe["data"]["weight"]) and not (settings.data.weight or _present(weight, frame)):
-        display.warn(f"Training weighed rows by {weight!r}. This table lacks it, so all rows count alike.")
+    for warning in _warnings(model, chunks, truth):
+        display.warn(warning)
     if not kept.all():
         display.say(f"Left out {counted(np.sum(~kept), 'row')} with no target or no weight.")
     for line in _describe(evaluation):
@@ -64,24 +70,48 @@ def _output(job: Job) -> Path | None:
     return output
 
 
-def _answers(frame: pd.DataFrame, model: Model, metric: Metric, settings: Settings) -> tuple[np.ndarray, ...]:
-    """Each row's target, weight and group, from the columns that training used unless the settings differ."""
-    data, column = settings.data, model.target.column
+def _read_chunk(
+    model: Model, metric: Metric, settings: Settings, table: Table, predictions: np.ndarray
+) -> _Chunk:
+    """From the columns that training used, unless the settings name others."""
+    data, column, frame = settings.data, model.target.column, table.source
     target = replace(model.target, column=replace(column, missing=column.missing + data.missing))
     y = target.encode(labels := select(frame, [data.target or target.name]).iloc[:, 0])
     target.require_at_least(labels, metric.lowest_target, f"metric={metric.name}")
-    weights, labelled = np.ones(len(frame)), ~np.isnan(y)
-    if (name := data.weight or _present(model.recipe["data"]["weight"], frame)) and labelled.any():
-        known = name in model.schema.names and model.schema[name].role == "number"
-        schema = model.schema if known else Schema.infer(select(frame, [name]), types={name: "number"})
-        weights[labelled] = schema.weights(frame[labelled], name)
-    if name := settings.validation.named_group or _present(model.recipe["validation"]["group"], frame):
-        return y, weights, select(frame, [name]).iloc[:, 0].to_numpy(dtype=object, na_value=None)
-    return y, weights, np.full(len(frame), None)
+
+    trained_weight = model.recipe["data"]["weight"]
+    weight = data.weight or _present(trained_weight, frame)
+    group = settings.validation.named_group or _present(model.recipe["validation"]["group"], frame)
+    return _Chunk(
+        predictions,
+        y,
+        _weights(frame, weight, model.schema, ~np.isnan(y)),
+        select(frame, [group]).iloc[:, 0].to_numpy(object, na_value=None) if group else np.full(len(y), None),
+        lacks_weights=bool(trained_weight and not weight),
+        seen=bool(model.sketch and model.sketch.overlaps(table.matrix.values)),
+    )
+
+
+def _weights(frame: pd.DataFrame, name: str | None, schema: Schema, labelled: np.ndarray) -> np.ndarray:
+    if name is None or not labelled.any():
+        return np.ones(len(frame))
+    if name not in schema.names or schema[name].role != "number":
+        schema = Schema.infer(select(frame, [name]), types={name: "number"})
+    return schema.weights(frame, name, unused=~labelled)
 
 
 def _present(name: str | None, frame: pd.DataFrame) -> str | None:
     return name if name is not None and fold(name) in map(fold, frame.columns) else None
+
+
+def _warnings(model: Model, chunks: list[_Chunk], truth: Truth) -> Iterator[str]:
+    if any(each.seen for each in chunks):
+        yield "The model was trained on many of these rows, so this score is too hopeful."
+    if model.target.classes and not np.ptp(truth.y):
+        yield f"Every row is {model.target.classes[truth.y[0]]!r}, so these scores say little."
+    if any(each.lacks_weights for each in chunks):
+        weight = model.recipe["data"]["weight"]
+        yield f"Training weighed rows by {weight!r}. This table lacks it, so all rows count alike."
 
 
 def _describe(evaluation: Evaluation) -> list[str]:

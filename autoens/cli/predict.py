@@ -1,11 +1,18 @@
 """`command=predict`: score a file with a saved model."""
 
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
 from autoens.cli.display import Display
 from autoens.cli.job import Job
 from autoens.cli.scoring import Scoring, checked_output, open_model
 from autoens.data import TableWriter
 from autoens.data.frames import counted
 from autoens.errors import ConfigError
+from autoens.features import Table
+from autoens.model import Model
 
 
 def predict(job: Job) -> None:
@@ -14,8 +21,12 @@ def predict(job: Job) -> None:
     output, model = checked_output(job.settings), open_model(job.settings)
     scoring = Scoring(model, job.settings)
     with TableWriter(output) as writer:
-        for frame, predictions in scoring:
-            writer.write(model.tabulate(frame, predictions))
+        for scored in scoring.map(partial(_tabulate, model)):
+            writer.write(scored)
     display = Display(job.settings, lambda: 0.0)
     scoring.tell(display)
     display.say(f"Wrote {counted(scoring.rows, 'row')} to {output}")
+
+
+def _tabulate(model: Model, table: Table, predictions: np.ndarray) -> pd.DataFrame:
+    return model.tabulate(table.source, predictions)

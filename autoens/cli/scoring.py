@@ -1,24 +1,29 @@
 """What the commands that use a saved model share: opening it, and running a file through it."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
-import pandas as pd
 
 from autoens.automl.rules import class_code, given_rule
 from autoens.automl.tables import read
+from autoens.automl.tally import Tally
 from autoens.cli.display import Display
 from autoens.config.data import DataSettings
 from autoens.config.settings import Settings
 from autoens.data import RawTable, Schema, read_chunks
 from autoens.errors import ConfigError, ModelError
+from autoens.extras import require_extra
 from autoens.features import Table
 from autoens.model import Model
-from autoens.model.drift import Watch
+from autoens.partitioned.pieces import ParquetTable, Piece, is_parquet
 from autoens.tracking.fetching import open_address
+
+Result = TypeVar("Result")
+Digest = Callable[[Table, np.ndarray], Result]  # of a chunk and its predictions
 
 
 def open_model(settings: Settings) -> Model:
@@ -37,10 +42,69 @@ def open_model(settings: Settings) -> Model:
 def checked_output(settings: Settings) -> Path:
     if settings.output is None:
         raise ConfigError(f"command={settings.command} needs output=scored.csv.")
-    output = Path(settings.output).expanduser()
-    if output.resolve() == Path(str(settings.data.path)).expanduser().resolve():
+    output, table = Path(settings.output).expanduser(), Path(str(settings.data.path)).expanduser().resolve()
+    if output.resolve() == table:
         raise ConfigError(f"output={output} would overwrite the table that it scores.")
+    if settings.data.path and table in output.resolve().parents:
+        raise ConfigError(f"output={output} would become part of the folder that it scores.")
     return output
+
+
+class Scoring:
+    """One pass over `data.path`, a chunk at a time. Its notes and alarms are whole once the pass is."""
+
+    def __init__(self, model: Model, settings: Settings) -> None:
+        _refuse_other_training(model, settings)
+        self._model, self._settings, self._tally = model, settings, _new_tally(model, settings.data)
+
+    @property
+    def rows(self) -> int:
+        return self._tally.rows
+
+    def tables(self) -> Iterator[Table]:
+        return map(self._tally.encode, _chunks(self._settings.data, self._model.schema))
+
+    def map(self, digest: Digest[Result]) -> Iterator[Result]:
+        """What `digest` makes of each chunk, in order. On a cluster, only that reaches this process."""
+        if self._settings.executor.kind == "dask" and is_parquet(self._settings.data.path):
+            return self._map_on_cluster(digest)
+        return (digest(table, self._model.predict_in_parallel(table)) for table in self.tables())
+
+    def tell(self, display: Display) -> None:
+        if self._settings.executor.kind == "dask" and not is_parquet(self._settings.data.path):
+            display.say("Scored on this machine, as the cluster reads only Parquet (executor).")
+        intervals = self._model.intervals
+        shortfall = intervals.shortfall(intervals.coverage) if intervals else ""
+        for note in filter(None, [*self._tally.notes, *self._tally.watch.counts(), shortfall]):
+            display.say(note)
+        for alarm in self.alarms():
+            display.warn(alarm)
+
+    def alarms(self) -> list[str]:
+        return self._tally.watch.alarms()
+
+    def _map_on_cluster(self, digest: Digest[Result]) -> Iterator[Result]:
+        require_extra("dask", "executor=dask")
+        from autoens.partitioned.cluster import open_cluster
+
+        data = self._settings.data
+        pieces = ParquetTable.open(str(data.path)).pieces
+        with open_cluster(self._settings) as cluster:
+            for results, tally in cluster.map(partial(_score_piece, self._model, data, digest), pieces):
+                self._tally.merge(tally)
+                yield from results
+
+
+def _score_piece(
+    model: Model, data: DataSettings, digest: Digest[Result], piece: Piece
+) -> tuple[list[Result], Tally]:
+    tally = _new_tally(model, data)
+    tables = (tally.encode(RawTable(frame, ())) for frame in piece.frames())
+    return [digest(table, model.predict_table(table)) for table in tables], tally
+
+
+def _new_tally(model: Model, data: DataSettings) -> Tally:
+    return Tally(model.schema, model.profile, data.types, data.missing)
 
 
 def _chunks(data: DataSettings, schema: Schema) -> Iterator[RawTable]:
@@ -57,41 +121,3 @@ def _refuse_other_training(model: Model, settings: Settings) -> None:
         )
     if model.calibration and not settings.decision.calibrate:
         raise ConfigError("The model is calibrated. Only command=refit can take decision.calibrate=false.")
-
-
-class Scoring:
-    """One pass over `data.path`, a chunk at a time. Its notes and alarms are whole once the pass is."""
-
-    def __init__(self, model: Model, settings: Settings) -> None:
-        _refuse_other_training(model, settings)
-        self._model, self._settings = model, settings
-        self._watch = Watch(model.schema, model.profile)
-        self._notes: dict[str, str] = {}
-        self.rows = 0
-
-    def __iter__(self) -> Iterator[tuple[pd.DataFrame, np.ndarray]]:
-        """Each chunk's cells, and its predictions."""
-        return ((table.source, self._model.predict_in_parallel(table)) for table in self.tables())
-
-    def tables(self) -> Iterator[Table]:
-        data, schema, watch = self._settings.data, self._model.schema, self._watch
-        for raw in _chunks(data, schema):
-            matrix, notes = schema.encode(
-                raw.frame, types=data.types, missing=data.missing, unseen=watch.unseen
-            )
-            for note in (*raw.notes, *notes):  # later chunks would repeat it with other lines
-                self._notes.setdefault(re.split(" on (?:line|row)", note)[0], note)
-            watch.add(matrix.values)
-            self.rows += len(matrix)
-            yield Table(matrix, raw.frame)
-
-    def tell(self, display: Display) -> None:
-        intervals = self._model.intervals
-        shortfall = intervals.shortfall(intervals.coverage) if intervals else ""
-        for note in filter(None, [*self._notes.values(), *self._watch.counts(), shortfall]):
-            display.say(note)
-        for alarm in self.alarms():
-            display.warn(alarm)
-
-    def alarms(self) -> list[str]:
-        return self._watch.alarms()

@@ -1,0 +1,207 @@
+"""Encode every row as the sample's were, and shuffle all but the held-out ones into partitions."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple, Self
+
+import dask.dataframe
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from dask import delayed
+from dask.sizeof import sizeof
+from distributed import Future
+
+from autoens.automl.problem import Problem
+from autoens.automl.tally import Tally
+from autoens.config.settings import Settings
+from autoens.data import RawTable, Schema, Target, select
+from autoens.data.cells import Cells
+from autoens.data.dependence import find_copies
+from autoens.data.folds import Structure
+from autoens.data.levels import spell
+from autoens.data.matrix import Matrix
+from autoens.data.truth import Truth
+from autoens.features import Examples, Table
+from autoens.model.drift import Profile
+from autoens.partitioned.cluster import Cluster
+from autoens.partitioned.pieces import ParquetTable, Piece
+from autoens.partitioned.sampling import row_numbers
+from autoens.sketch import hash_rows
+
+# Why a row of the table is in no partition.
+HELD, UNLABELLED, GROUPED, COPIED = (
+    "held out",
+    "with no target or no weight",
+    "of held-out groups",
+    "that copy held-out rows",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Partition:
+    matrix: Matrix
+    truth: Truth
+    groups: np.ndarray | None = None
+    copies: int = 0  # of held-out rows, which it has shed
+
+    def examples(self) -> Examples:
+        """A new table each time, so that a fit's views and features are freed with it."""
+        return Examples(Table(self.matrix, structure=Structure(self.groups)), self.truth)
+
+    def __sizeof__(self) -> int:
+        """By this, Dask knows to bring fits to the partition, and when to spill it to disk."""
+        texts = [pd.Series(text, dtype=object) for text in self.matrix.texts.values()]
+        return sizeof([self.matrix.values, self.truth.y, self.truth.weight, self.groups]) + sizeof(texts)
+
+
+class Dealt(NamedTuple):
+    partitions: list[Future]
+    copies: list[Future]  # for each partition
+    accounts: list[Future]  # for each piece: its `Tally`, and the rows left out by reason
+
+    @property
+    def summaries(self) -> list[Future]:
+        return [*self.accounts, *self.copies]
+
+
+@dataclass(frozen=True, eq=False)
+class Dealer:
+    """Rows travel as a frame: a column for each feature and each text, then `y`, `weight` and `group`."""
+
+    schema: Schema
+    target: Target
+    metric: str
+    lowest_target: float
+    weight: str | None
+    group: str | None
+    held: Partition
+    held_rows: np.ndarray
+    held_groups: np.ndarray
+    seed: int
+
+    @classmethod
+    def of(cls, problem: Problem, settings: Settings) -> Self:
+        (fold,), metric = problem.data.folds, problem.metric
+        group = next((found.columns[0] for found in problem.findings if found.kind == "group"), None)
+        held = problem.data.split(0)[1]
+        return cls(
+            problem.schema,
+            problem.target,
+            metric.name,
+            metric.lowest_target,
+            settings.data.weight,
+            group,
+            Partition(_narrowed(held.table.matrix), held.truth),
+            row_numbers(problem)[fold.valid],
+            _hash_groups(_cells(problem, fold.valid), group) if group else np.empty(0, np.int64),
+            settings.seed,
+        )
+
+    @property
+    def row_bytes(self) -> float:
+        return sizeof(self.held) / len(self.held.truth)
+
+    def encode_piece(self, piece: Piece) -> tuple[pd.DataFrame, tuple[Tally, Counter[str]]]:
+        tally, left_out = self.new_tally(), Counter[str]()
+        return pd.concat([self.encode(cells, tally, left_out) for cells in piece.frames()]), (tally, left_out)
+
+    def new_tally(self) -> Tally:
+        return Tally(self.schema, Profile.of(self.held.matrix.values[:1]))
+
+    def encode(self, cells: pd.DataFrame, tally: Tally, left_out: Counter[str]) -> pd.DataFrame:
+        matrix, labels = (
+            tally.encode(RawTable(cells, ())).matrix,
+            select(cells, [self.target.name]).iloc[:, 0],
+        )
+        if self.lowest_target > -np.inf:
+            self.target.require_at_least(labels, self.lowest_target, f"metric={self.metric}")
+        y = self.target.encode(labels)
+        extra = {"y": y} | {f"text {at}": pd.array(text, dtype="str") for at, text in matrix.texts.items()}
+        reasons = {HELD: cells.index.isin(self.held_rows), UNLABELLED: np.isnan(y)}
+        if self.weight:
+            extra["weight"] = self.schema.weights(cells, self.weight, unused=np.isnan(y))
+            reasons[UNLABELLED] |= extra["weight"] == 0
+        if self.group:
+            extra["group"] = _hash_groups(cells, self.group)
+            reasons[GROUPED] = np.isin(extra["group"], self.held_groups)
+        kept = np.ones(len(cells), bool)
+        for reason, rows in reasons.items():
+            left_out[reason] += np.count_nonzero(kept & rows)
+            kept &= ~rows
+        values = matrix.values.astype(self.held.matrix.values.dtype, copy=False)
+        return pd.DataFrame(values, cells.index, copy=False).rename(columns=str).assign(**extra)[kept]
+
+    def settle(self, rows: pd.DataFrame, spare: pd.DataFrame) -> Partition:
+        """`spare` has a row of each class, for a partition that lacks one."""
+        pa.default_memory_pool().release_unused()  # what the shuffle took
+        rows = rows.sort_index()  # the order of arrival is left to chance
+        copied = self._copies_of_held(rows)
+        rows = rows.drop(copied) if len(copied) else rows
+        if self.target.classes and len(lacking := spare[~spare.y.isin(rows.y.unique())]):
+            rows = pd.concat([rows, lacking])
+        return replace(self._as_partition(rows), copies=len(copied))
+
+    def _copies_of_held(self, rows: pd.DataFrame) -> pd.Index:
+        """A copy would give a held-out row's answer away, and the sample shows few of them."""
+        held = self.held
+        alike = rows[np.isin(hash_rows(self._values(rows)), hash_rows(held.matrix.values))]
+        if alike.empty:
+            return alike.index
+        twins = self._as_partition(alike)
+        values = np.concatenate([held.matrix.values, twins.matrix.values], dtype=np.float64)
+        texts = {at: np.concatenate([text, twins.matrix.texts[at]]) for at, text in held.matrix.texts.items()}
+        y = np.concatenate([held.truth.y, twins.truth.y])
+        groups = find_copies(replace(held.matrix, values=values, texts=texts), y, self.seed)
+        if groups is None:
+            return alike.index[:0]
+        return alike.index[np.isin(groups[len(held.truth) :], groups[: len(held.truth)])]
+
+    def _as_partition(self, rows: pd.DataFrame) -> Partition:
+        like = self.held
+        texts = {at: rows[f"text {at}"].to_numpy(object) for at in like.matrix.texts}
+        weight = (rows.weight / rows.weight.mean()).to_numpy(copy=True) if self.weight else None
+        return Partition(
+            replace(like.matrix, values=np.array(self._values(rows), order="F"), texts=texts),
+            Truth(rows.y.to_numpy(like.truth.y.dtype, copy=True), weight),
+            pd.factorize(rows.group)[0] if self.group else None,
+        )
+
+    def _values(self, rows: pd.DataFrame) -> np.ndarray:
+        return rows.iloc[:, : len(self.schema.features)].to_numpy()
+
+
+def deal(table: ParquetTable, count: int, problem: Problem, dealer: Dealer, cluster: Cluster) -> Dealt:
+    """Starts the work, and does not wait for it. A hash of its number chooses each row's partition."""
+    train = problem.data.folds[0].train
+    one_a_class = train[np.unique(problem.data.truth.strata[train], return_index=True)[1]]
+    spare = dealer.encode(_cells(problem, one_a_class), dealer.new_tally(), Counter())
+    shared = cluster.share(dealer)
+    encoded = (delayed(partial(Dealer.encode_piece, piece=piece), nout=2)(shared) for piece in table.pieces)
+    frames, accounts = zip(*encoded, strict=True)
+    rows = dask.dataframe.from_delayed(frames, meta=spare[:0], verify_meta=False)
+    shuffled = rows.shuffle(on_index=True, npartitions=count, shuffle_method="p2p").to_delayed()
+    partitions = [delayed(Dealer.settle)(shared, part, spare) for part in shuffled]
+    futures = cluster.client.compute([*partitions, *(each.copies for each in partitions)])
+    # An account goes first, as a piece's rows stay in memory until it is taken.
+    return Dealt(futures[:count], futures[count:], cluster.client.compute(list(accounts), priority=1))
+
+
+def _narrowed(matrix: Matrix) -> Matrix:
+    """Rows travel and stay as float32 where that changes no held-out value."""
+    with np.errstate(over="ignore"):
+        narrow = matrix.values.astype(np.float32)
+    return replace(matrix, values=narrow) if np.array_equal(narrow, matrix.values, equal_nan=True) else matrix
+
+
+def _cells(problem: Problem, rows: np.ndarray) -> pd.DataFrame:
+    return problem.table.iloc[problem.rows.positions[rows], :]
+
+
+def _hash_groups(frame: pd.DataFrame, name: str) -> np.ndarray:
+    """The same number for a group in every piece. A row with no group is one of its own."""
+    cells = Cells(select(frame, [name]).iloc[:, 0])
+    texts = np.array([spell(value) for value in cells.values], dtype=object)
+    hashes = cells.spread(np.where(texts == "", 0, pd.util.hash_array(texts).view(np.int64)), blank=0)
+    return np.where(hashes == 0, frame.index, hashes)

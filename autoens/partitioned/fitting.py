@@ -1,0 +1,140 @@
+"""Fit the sample's best candidates on every partition. Each becomes one member: the mean of those fits."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+from distributed import Future
+
+from autoens.config.settings import Settings
+from autoens.data.frames import counted
+from autoens.deadline import Deadline
+from autoens.ensemble.building import build
+from autoens.ensemble.crossfit import CrossFit
+from autoens.ensemble.dataset import Dataset
+from autoens.ensemble.folding import FoldFit, predict_rows
+from autoens.ensemble.member import Candidate, Member
+from autoens.events import Note
+from autoens.execution import ClusterLost
+from autoens.execution.memory import release_memory
+from autoens.learners.members import fit_member, is_boosted, was_hurried
+from autoens.metrics import Metric
+from autoens.partitioned.cluster import Cluster, result_of
+from autoens.partitioned.dealing import Partition
+from autoens.partitioned.scaling import Scaled
+from autoens.search import Context, Entry, Record
+from autoens.search.judging import judge
+from autoens.search.lineup import seed_of
+from autoens.search.standing import Standing
+
+SUFFIX = "_partitioned"  # of such a member's name
+
+_FITTING_PART = 0.92  # of a partition's time; the rest is for predicting, and for sending the fit back
+_SENDING_SECONDS = 0.3
+
+
+@dataclass(frozen=True)
+class PartitionFitter:
+    cluster: Cluster
+    partitions: Sequence[Future]
+    held: Future
+    rows: float  # in each partition
+    data: Dataset  # the sample
+    metric: Metric
+    settings: Settings
+    context: Context
+
+    def extend(self, record: Record, started: float) -> None:
+        """The heaviest in the blend go first, with time by their weight. The sample's fits stay on offer."""
+        weights, waves = record.weights, math.ceil(len(self.partitions) / self.cluster.threads)
+        waiting = sorted(
+            (each for each in weights if not each.member.holds_rows), key=lambda each: -weights[each]
+        )
+        scaled = [
+            Scaled(each, self.settings.learners[each.trial.learner], self._growth(each.member.candidate))
+            for each in waiting
+        ]
+        for at, each in enumerate(scaled):
+            left = (self.context.deadline.remaining() - self.context.reserve(record)) / waves
+            # Where none can be done well, the heaviest is done as well as it can be.
+            hopeless = not at and all(other.least_seconds > left for other in scaled)
+            if left <= 0 or (each.least_seconds > left and not hopeless):
+                continue
+            share = weights[each.finalist] / sum(weights[other] for other in waiting[at:])
+            seconds = min(max(share * left, each.ample_seconds), left)
+            found = each.finalist.member.candidate
+            candidate = Candidate(found.name + SUFFIX, found.kind, each.params(seconds), found.seed)
+            result = self._fit(candidate, seconds, Deadline(left * waves, self.context.deadline))
+            entry = Entry(each.finalist.trial.learner, candidate, False, result, time.monotonic() - started)
+            self.context.listener(judge(entry, record, self.data, self.metric))
+            Standing(self.data, self.metric.loss).update(
+                record
+            )  # by which the reserve knows what will be saved
+
+    def _growth(self, candidate: Candidate) -> float:
+        return self.rows / (candidate.most_rows or len(self.data.folds[0].train))
+
+    def _fit(self, candidate: Candidate, seconds: float, give_up: Deadline) -> CrossFit:
+        fitting, submit = _FITTING_PART * seconds - _SENDING_SECONDS, self.cluster.client.submit
+        futures = [
+            submit(
+                _fit_partition,
+                replace(candidate, seed=seed_of(f"{candidate.name} {at}", self.settings)),
+                each,
+                self.held,
+                fitting,
+                pure=False,
+            )
+            for at, each in enumerate(self.partitions)
+        ]
+        self.cluster.wait(futures, give_up)
+        fits, failure = list[FoldFit](), ""
+        for future in futures:
+            try:
+                fits += [result_of(future)] if _has_ended(future) else []
+            except ClusterLost:
+                raise
+            except Exception as error:  # whatever a learner raises costs only its own partition
+                failure = " ".join(f"{type(error).__name__}: {error}".split())
+        if not fits:
+            return CrossFit("failed" if failure else "timed out", failure)
+        if len(fits) < len(futures):
+            done = f"{len(fits)} of {counted(len(futures), 'partition')}"
+            self.context.listener(
+                Note(f"{candidate.name} learned from only {done}: {failure or 'time ran out'}.")
+            )
+        return _gather(candidate, fits)
+
+
+def _fit_partition(candidate: Candidate, partition: Partition, held: Partition, seconds: float) -> FoldFit:
+    started, deadline, valid = time.perf_counter(), Deadline(seconds), held.examples()
+    estimator = build(candidate.kind, candidate.params, partition.truth.classify, candidate.seed >> 1)
+    fit_member(estimator, partition.examples(), deadline, valid)
+    pa.default_memory_pool().release_unused()
+    release_memory()  # Dask pauses a worker whose memory looks full
+    fitted, predictions = time.perf_counter(), predict_rows(estimator, valid.table, Deadline())
+    return FoldFit(estimator, predictions, [], time.perf_counter() - started, time.perf_counter() - fitted)
+
+
+def _has_ended(future: Future) -> bool:
+    """A result that died with its worker is "lost", and asking for it would wait until it is made again."""
+    return future.status in ("finished", "error", "cancelled")
+
+
+def _gather(candidate: Candidate, fits: list[FoldFit]) -> CrossFit:
+    estimators = tuple(fit.estimator for fit in fits)
+    rounds = None
+    if is_boosted(estimators[0]):
+        rounds = 1 + round(np.mean([np.argmin(each.validation_losses_) for each in estimators]))
+    return CrossFit(
+        seconds=sum(fit.seconds for fit in fits),
+        predict_seconds=sum(fit.predict_seconds for fit in fits),
+        cut_short=any(map(was_hurried, estimators)),
+        rounds=rounds,
+        member=Member(candidate, estimators, rounds),
+        predictions=np.mean([np.asarray(fit.predictions) for fit in fits], axis=0),
+        readings=[()],  # of the one fold
+    )

@@ -1,0 +1,94 @@
+"""A sample of the whole table, posed as an ordinary problem with one set of held-out rows."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from autoens.automl.problem import Problem, problem_from_frame
+from autoens.config.settings import Settings
+from autoens.data.folds import Fold
+from autoens.data.frames import counted, locate
+from autoens.data.inference import FEW_ROWS
+from autoens.data.limits import LIMITS
+from autoens.errors import DataError
+from autoens.events import Listener, Note
+from autoens.partitioned.cluster import Cluster
+from autoens.partitioned.pieces import ParquetTable, Piece
+from autoens.partitioned.sizing import count_sampled
+
+_HELD_SHARE = 0.2  # of the sample
+_OWN_STREAM = 0x5A3D  # or a made-up table could come from the very numbers that sample it
+_LONGEST_STEP = 2  # of a counter, on average: some rows may have been deleted
+
+
+def pose_sample(table: ParquetTable, cluster: Cluster, settings: Settings, listener: Listener) -> Problem:
+    """Every row has the same chance, wherever it lies. A class that chance missed then lends one row.
+
+    The index of the problem's table holds the rows' numbers in the whole table.
+    """
+    target = table.names[locate([settings.data.target], table.names, "data.target")[0]]
+    count = count_sampled(table, settings)
+    listener(
+        Note(f"What follows is found in a sample of about {counted(count, 'row')} (executor.sample_rows).")
+    )
+    parts, firsts = list[pd.DataFrame](), list[pd.DataFrame]()
+    for part, first in cluster.map(partial(_draw, count / table.rows, settings.seed, target), table.pieces):
+        parts.append(part)
+        firsts = [_first_of_each_class([*firsts, first], target)]
+    drawn = pd.concat(parts)
+    lent = firsts[0][~firsts[0][target].isin(drawn[target])]
+    sample = pd.concat([drawn, lent]).sort_index() if len(lent) else drawn
+
+    types = dict.fromkeys(_row_counters(sample.drop(columns=target), settings), "id") | settings.data.types
+    data, validation = replace(settings.data, types=types), replace(settings.validation, holdout=_HELD_SHARE)
+    try:
+        problem = problem_from_frame(sample, replace(settings, data=data, validation=validation), listener)
+    except DataError as error:
+        raise DataError(
+            f"In a sample of {counted(len(sample), 'row')} (executor.sample_rows): {error}"
+        ) from error
+    # Lent rows were not drawn by chance, so scoring them would bend the estimate.
+    (fold,) = problem.data.folds
+    scored = fold.valid[~np.isin(row_numbers(problem)[fold.valid], lent.index)]
+    return replace(problem, data=replace(problem.data, folds=[Fold(fold.train, scored)]))
+
+
+def row_numbers(problem: Problem) -> np.ndarray:
+    """In the whole table, of each row of `problem.data`."""
+    return problem.table.index.to_numpy()[problem.rows.positions]
+
+
+def _draw(share: float, seed: int, target: str, piece: Piece) -> tuple[pd.DataFrame, pd.DataFrame]:
+    random, drawn, firsts = np.random.default_rng([seed, piece.rows.start, _OWN_STREAM]), [], []
+    for frame in piece.frames():
+        drawn.append(frame[random.random(len(frame)) < share])
+        firsts.append(_first_of_each_class([frame], target))
+    return pd.concat(drawn), _first_of_each_class(firsts, target)
+
+
+def _first_of_each_class(frames: list[pd.DataFrame], target: str) -> pd.DataFrame:
+    """No rows where there are too many values to be classes."""
+    frame = pd.concat(frames)
+    first = (
+        ~frame[target].astype("str" if frame[target].dtype == object else frame[target].dtype).duplicated()
+    )
+    return frame[first & frame[target].notna() & (first.sum() <= LIMITS["classes"])]
+
+
+def _row_counters(sample: pd.DataFrame, settings: Settings) -> list[str]:
+    """The audit knows a counter by its steps of one, which a sample lacks. In a sorted file it is a leak."""
+    if len(sample) < FEW_ROWS:
+        return []
+    named = [settings.data.weight, *settings.data.types]
+    numbers = sample.drop(columns=[name for name in named if name in sample]).select_dtypes("number")
+    strides = (
+        np.diff(cells.to_numpy(float, na_value=np.nan)) / np.diff(sample.index)
+        for _, cells in numbers.items()
+    )
+    return [
+        name
+        for name, steps in zip(numbers, strides, strict=True)
+        if (steps * np.sign(steps[0]) >= 1).all() and np.median(np.abs(steps)) < _LONGEST_STEP
+    ]
