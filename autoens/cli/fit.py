@@ -4,12 +4,12 @@ import shlex
 import time
 import uuid
 from collections.abc import Sequence
-from contextlib import closing, nullcontext, suppress
+from contextlib import ExitStack, closing, nullcontext, suppress
 from dataclasses import asdict, replace
 
 from autoens.automl.clock import Clock
-from autoens.automl.problem import Problem, problem_from_files
-from autoens.automl.training import Surroundings, train
+from autoens.automl.problem import Problem
+from autoens.automl.training import Surroundings
 from autoens.cli.display import Display
 from autoens.cli.earlier import EarlierRun, Identity
 from autoens.cli.interruptions import cancelled_by_signals, forgiving_output
@@ -21,6 +21,7 @@ from autoens.deadline import Deadline
 from autoens.errors import ConfigError
 from autoens.events import Event, Note
 from autoens.execution import ClusterLost
+from autoens.partitioned.choosing import Trainer, pose_problem
 from autoens.search import Cache, Entry, Journal, check_learners
 from autoens.tracking import Tracker
 
@@ -41,9 +42,10 @@ class _Run:
         self._folder, self._earlier = RunFolder.named(job.folder), EarlierRun.of(job.settings)
         self._journal, self._clock = Journal(self._folder.journal), Clock(job.started)
         self._display, self._notes = Display(job.settings, self._clock.elapsed), list[str]()
+        self._resources = ExitStack()
 
     def fit(self) -> None:
-        problem = self._read_problem()
+        problem, train = self._read_problem()
         if self._folder.is_finished:
             model = shlex.quote(str(self._job.shown_folder / self._folder.model.name))
             self._display.say(f"That run has finished. Its model is {model}")
@@ -52,23 +54,24 @@ class _Run:
         cache = self._open_cache(problem)
         with closing(cache) if cache else nullcontext(), cancelled_by_signals(interrupt := Deadline()):
             around = replace(self._surroundings(), cache=cache)
-            self._train(problem, around, interrupt)
+            self._train(train, problem, around, interrupt)
         if interrupt.cancelled:
             raise KeyboardInterrupt
 
     def close(self) -> None:
+        self._resources.close()
         self._display.close()
 
-    def _read_problem(self) -> Problem:
+    def _read_problem(self) -> tuple[Problem, Trainer]:
         sizing = self._earlier.sizing(self._settings) if self._earlier else self._settings
-        problem = problem_from_files(sizing, self._tell)
+        problem, train = pose_problem(sizing, self._tell, self._resources)
         identity = Identity.of(problem)
         if self._earlier:
             self._earlier.check_same_problem(identity)
         if not self._folder.is_finished:
             with suppress(OSError):  # a full disk costs only the means to resume
                 self._folder.add_to_plan(self._job.invocation.to_plan() | asdict(identity))
-        return problem
+        return problem, train
 
     def _open_cache(self, problem: Problem) -> Cache | None:
         """Waiting for another job's search does not count against the budget."""
@@ -87,7 +90,7 @@ class _Run:
         resumed = self._earlier.trials(self._settings, self._journal, self._tell) if self._earlier else []
         return Surroundings(self._seconds_to_deliver, self._journal, resumed)
 
-    def _train(self, problem: Problem, around: Surroundings, interrupt: Deadline) -> None:
+    def _train(self, train: Trainer, problem: Problem, around: Surroundings, interrupt: Deadline) -> None:
         seconds = None if around.plan else _seconds_left(self._settings, around.resumed)
         deadline = self._clock.deadline(seconds, interrupt)
         folder = shlex.quote(str(self._job.shown_folder))
