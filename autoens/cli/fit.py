@@ -4,7 +4,7 @@ import shlex
 import time
 import uuid
 from collections.abc import Sequence
-from contextlib import ExitStack, closing, nullcontext, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import asdict, replace
 
 from autoens.automl.clock import Clock
@@ -52,7 +52,7 @@ class _Run:
             return
         self._clock.load_kernels(self._tell)
         cache = self._open_cache(problem)
-        with closing(cache) if cache else nullcontext(), cancelled_by_signals(interrupt := Deadline()):
+        with cancelled_by_signals(interrupt := Deadline()):
             around = replace(self._surroundings(), cache=cache)
             self._train(train, problem, around, interrupt)
         if interrupt.cancelled:
@@ -79,6 +79,7 @@ class _Run:
         if self._earlier or not (sweep if wanted == "auto" else wanted):
             return None
         cache = Cache(self._settings, problem.data_hash, sweep.id if sweep else uuid.uuid4().hex)
+        self._resources.callback(cache.close)
         asked = time.monotonic()
         cache.await_turn()
         self._clock.started += time.monotonic() - asked
