@@ -23,6 +23,7 @@ from autoens.execution.sandbox import ONE_THREAD, leave_signals_to_parent
 
 _CONNECT_SECONDS = 4
 ANSWER_SECONDS = 20  # after which a silent scheduler counts as lost
+START_SECONDS = 90  # for a local cluster
 _LOOPBACK = "127.0.0.1"
 _LOCAL_CONFIG = {
     "distributed.worker.multiprocessing-method": "loky",  # "spawn" would run the user's script again
@@ -104,6 +105,7 @@ def _start(count: int, worker_memory: int | None) -> Iterator[Client]:
             dashboard_address=None,
             scheduler_kwargs={"dashboard_address": f"{_LOOPBACK}:0"},  # or it takes the usual port
             silence_logs=logging.CRITICAL,
+            death_timeout=START_SECONDS,
             preload=[__name__],
         )
         stack.enter_context(cluster)

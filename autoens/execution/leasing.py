@@ -12,7 +12,7 @@ from distributed.protocol.pickle import dumps
 
 from autoens.deadline import Deadline
 from autoens.errors import AutoensError, one_line
-from autoens.execution.cluster import ANSWER_SECONDS, check_workers
+from autoens.execution.cluster import ANSWER_SECONDS, START_SECONDS, check_workers
 from autoens.execution.hosting import Lease, hurry
 from autoens.execution.threads import ClusterLost
 
@@ -32,13 +32,13 @@ class Leases:
         self._cargo, self._leases = cargo, dict[str, Future]()
         self._to_hurry: SimpleQueue[str] = SimpleQueue()
         self._failure: AutoensError | None = None
-        self._closed = threading.Event()
+        self._closed, self._starting = threading.Event(), Deadline(START_SECONDS)
         self._keeper = threading.Thread(target=self._keep, args=(connect,), name="autoens-dask", daemon=True)
         self._keeper.start()
 
     def count_threads(self) -> int:
         """Waits for the connection, and raises what kept it from being made."""
-        self._connected.wait()
+        self._connected.wait(self._starting.remaining())
         self.check()
         return max(sum(self.threads.values()), 1)
 
@@ -50,7 +50,10 @@ class Leases:
     def check(self) -> None:
         if self._failure:
             raise self._failure
-        if self._connected.is_set() and self.client.status != "running":
+        if not self._connected.is_set():
+            if self._starting.expired():
+                raise ClusterLost(f"The Dask cluster did not start within {START_SECONDS} seconds.")
+        elif self.client.status != "running":
             raise ClusterLost("Lost the Dask scheduler.")
 
     def hurry(self, ticket: str) -> None:
