@@ -80,6 +80,7 @@ def fit_lightgbm(path: Path, out: Path, options: argparse.Namespace) -> None:
     params = {"objective": options.task, "verbosity": -1, "num_threads": len(os.sched_getaffinity(0))}
     params |= {"learning_rate": options.rate, "num_leaves": options.leaves, "feature_fraction": 0.7}
     params |= {"min_data_in_leaf": min(200, len(table) // 100), "lambda_l2": 10.0}
+    params |= dict.fromkeys(("cat_smooth", "cat_l2"), min(max(len(table) / 3000, 10), 600))  # as ours are set
     y = table.pop("y")
     train = lightgbm.Dataset(table[held:], y[held:], params=params)
     booster, losses = lightgbm.Booster(params, train), []
@@ -100,7 +101,6 @@ def fit_estimator(path: Path, out: Path, options: argparse.Namespace) -> None:
     kind = autoens.AutoEnsembleRegressor if options.task == "regression" else autoens.AutoEnsembleClassifier
     y = table.pop("y")
     model = kind(options.seconds, overrides=options.overrides).fit(table, y)
-    print(model.leaderboard_.drop(columns="params").to_string())
     autoens.save(model, out / "model")
 
 
@@ -148,6 +148,8 @@ def measure(via: str, options: argparse.Namespace) -> str:
         else:
             command = [__file__, *sys.argv[1:], "--via", via, "--fit", str(path)]
         seconds, peak = watch([sys.executable, *command], Path(folder))
+        if (board := Path(folder, "run/leaderboard.csv")).exists():
+            print(pd.read_csv(board).to_string(max_colwidth=400))
         model = Path(folder, "run/model" if via in ("parquet", "csv") else "model")
         return f"{via}: {seconds:.0f} s, {peak / 1e9:.2f} GB, {errors(via, model, options)}"
 
@@ -162,7 +164,7 @@ def main() -> None:
     parser.add_argument("--via", nargs="+", choices=RUNS, default=["parquet", "lightgbm"])
     parser.add_argument("--overrides", nargs="*", default=[], help="of autoens, such as budget.memory=2GB")
     parser.add_argument("--rate", type=float, default=0.15, help="of LightGBM")
-    parser.add_argument("--leaves", type=int, default=255, help="of LightGBM")
+    parser.add_argument("--leaves", type=int, default=127, help="of LightGBM")
     parser.add_argument("--fit", type=Path, help=argparse.SUPPRESS)  # in the process that is watched
     options = parser.parse_args()
     if options.fit:

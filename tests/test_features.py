@@ -154,3 +154,11 @@ def test_linear_scores_are_a_ridge_regression_on_the_other_folds(shape):
 def test_an_unknown_feature_is_named():
     with pytest.raises(ConfigError, match="Did you mean 'ratios'"):
         build("booster", {"features": ["ratio"]}, True, 0)
+
+
+def test_one_wild_cell_does_not_flatten_its_column():
+    values = np.random.default_rng(0).normal(size=(500, 1))
+    values[7] = 99_999_999
+    matrix = Matrix(values, np.zeros(1, bool))
+    scaled = Scaler.fit(matrix).transform(matrix)[:, 0]
+    assert scaled[7] == 5 and 0.9 < np.delete(scaled, 7).std() < 1.1

@@ -9,15 +9,27 @@ import pandas as pd
 import pytest
 
 from autoens.automl.problem import problem_from_arrays, problem_from_files
+from autoens.automl.training import train
 from autoens.booster import Binner
 from autoens.config.parse import compose
 from autoens.data import blocks, layout, limits, scratch, spilled
+from autoens.data.folds import Fold
 from autoens.data.lazy import LargeFrame
+from autoens.data.matrix import Matrix
 from autoens.data.spilled import Spilled
+from autoens.data.truth import Truth
+from autoens.deadline import Deadline
+from autoens.ensemble.member import Candidate, Member
 from autoens.errors import DataError
-from autoens.features import large
+from autoens.events import TrialFinished
+from autoens.features import Table, large
 from autoens.features.calendar import Calendar
 from autoens.learners.net.encoder import NetEncoder
+from autoens.search.allowance import Allowance, Purse
+from autoens.search.ladder import Ladder
+from autoens.search.portfolio import Opening
+from autoens.search.record import Finalist, Record
+from autoens.search.tuner import Tuner, create_study
 
 ROWS = 9000
 
@@ -117,3 +129,76 @@ def test_a_lack_of_scratch_space_and_too_many_cells_are_refused_in_a_line(monkey
     monkeypatch.setattr(scratch, "tempfile", full)
     with pytest.raises(DataError, match=r"No space left.*TMPDIR"):
         Spilled.of([np.zeros(9)])
+
+
+def test_a_run_on_a_table_on_disk_scores_its_rows_as_its_model_does(export, tmp_path, lower_the_bar):
+    lower_the_bar()
+    export.to_parquet(tmp_path / "train.parquet")
+    table = [f"data.{key}={tmp_path / 'train.parquet'}" for key in ("path", "test_path")]
+    keys = ["budget.seconds=null", "budget.trials=2", "validation.holdout=0.1", "baseline=null"]
+    settings = compose([*table, *keys, "data.target=y", "data.id=customer"])
+    outcome = train(problem_from_files(settings, print), settings, Deadline(), print)
+    scored = outcome.out_of_fold()
+    assert scored.customer.tolist() == export.customer[scored.row].tolist()
+    assert outcome.scores.test < 0.35
+    held = outcome.model.predict(export.iloc[scored.row])
+    assert np.sqrt(np.mean(np.square(held - scored.prediction))) < 0.05  # the weights are cross-fitted
+
+
+def climb(seconds_a_row, bytes_free=2e9, net_weight=0.5):
+    """The candidates of a pretended 300 s search of ten million rows, by their learner."""
+    left, record, rows = [300.0], Record(keep=3), 10**7
+    table = Table(Matrix(np.broadcast_to(0.0, (rows, 30)), np.zeros(30, bool)))
+    data = SimpleNamespace(
+        table=table, truth=Truth(np.broadcast_to(0.0, rows)), folds=[Fold(range(rows), [])]
+    )
+    memory = SimpleNamespace(present_room=lambda idle: bytes_free)
+    ladder = Ladder(data, Purse(Deadline(), lambda: left[0], 600, workers=2, folds=1), record, memory)
+    settings, given = compose([]), {"booster": [], "mlp": []}
+    starts = {"booster": {"learning_rate": 0.1, "early_stopping_rounds": 1}, "mlp": {"duration": 1.0}}
+    tuners = [
+        Tuner(
+            name,
+            settings.learners[name],
+            [Opening(start, 0, kind=name)],
+            dict,
+            create_study(settings.search, 0),
+        )
+        for name, start in starts.items()
+    ]
+
+    def fit(tuner):
+        usual = Allowance(ladder.purse.limits(10), tuner.ask().params, 10)
+        granted = ladder.size(tuner, usual)
+        count = granted.most_rows or rows
+        seconds = min(count * seconds_a_row / granted.threads, granted.limits.fold_seconds)
+        member = Member(
+            Candidate("", tuner.name, granted.params, 0, granted.most_rows, granted.threads), [None]
+        )
+        trial = TrialFinished("", tuner.name, granted.params, "complete", seconds, rounds=500)
+        record.finalists.append(Finalist(trial, member, np.empty(0), 1 / count, 0, True))
+        record.weights[record.finalists[-1]] = net_weight if tuner.name == "mlp" else 1 - net_weight
+        tuner.costs.append(seconds)
+        given[tuner.name].append((count, granted.threads))
+        return seconds
+
+    left[0] -= max(map(fit, tuners)) + 36
+    while (first := ladder.next(None, tuners, running=0)) is not None:
+        rung = [first, *iter(lambda: ladder.next(None, tuners, running=1), None)]
+        record.weights.clear()
+        left[0] -= max(map(fit, rung))
+    return given, ladder.next("the usual turn", tuners, running=0)
+
+
+def test_samples_grow_as_far_as_the_measured_cost_and_the_memory_allow():
+    (dear, _), (cheap, then) = climb(1e-4), climb(1e-7, bytes_free=1e10)
+    sizes = [count for count, _ in dear["booster"]]
+    assert sizes[0] < sizes[1] < sizes[2] < 10**7
+    assert [count for count, _ in cheap["booster"][1:]] == [10**7] and then == "the usual turn"
+    tight, _ = climb(1e-7, bytes_free=3e8)
+    assert 150 * tight["booster"][1][0] + 180 * tight["mlp"][1][0] <= 3e8
+
+
+def test_the_booster_gets_the_worker_of_a_learner_that_earns_no_weight():
+    given, _ = climb(1e-4, net_weight=0)
+    assert len(given["mlp"]) == 2 and [threads for _, threads in given["booster"][:3]] == [1, 1, 2]

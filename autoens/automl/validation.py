@@ -26,6 +26,7 @@ from autoens.features import Examples
 
 FORWARD_SHARE = 0.5  # of the rows, the latest, are scored: a model of less history says little of the last
 _MOST_FOLDS = 100
+_LARGEST_CHAIN = 0.1  # of all rows, in groups that copies link
 _KNOWN = {"entities": "of a known", "time": "within the known span of"}
 _NEVER_SCORED = {"-1", "train", "training"}  # in a fold column
 
@@ -238,4 +239,4 @@ def _join(groups: np.ndarray | None, copies: np.ndarray | None) -> np.ndarray | 
     size = groups.max() + copies.max() + 2
     links = coo_array((np.ones(len(groups)), (groups, groups.max() + 1 + copies)), shape=(size, size))
     joined = connected_components(links, directed=False)[1][groups]
-    return joined if np.bincount(joined).max() < len(joined) / 10 else groups
+    return joined if np.bincount(joined).max() < _LARGEST_CHAIN * len(joined) else groups

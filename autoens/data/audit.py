@@ -23,6 +23,9 @@ _FEW_CLASSES = 5  # among more, a column that only one class has is a trait of t
 _COMMON_LEVELS = 20  # among which a filler must be
 _EARLIEST_DAY, _LATEST_DAY = -25_567, 47_117  # 1900-01-01 and 2099-01-01
 _SAMPLE_ROWS, _SAMPLE_CELLS = 4_000, 400_000
+_MUCH, _NEARLY_ALL = 0.3, 0.8  # of an outcome's variation, that being blank explains
+_PURE, _COMMON = 0.98, 0.8  # an outcome's share of the blank or filled rows, and of all rows
+_ALMOST_NEVER = 0.02  # of as often as chance would have it
 _STRONG_FOR_CLASSES, _STRONG_FOR_AMOUNTS = 0.85, 0.95  # of the target's variation, from one column alone
 
 
@@ -108,9 +111,9 @@ def _gives_away(blank: np.ndarray, outcomes: np.ndarray) -> bool:
     spread = np.maximum(prior * (1 - prior) * share * (1 - share), 1e-300)
     explained = (blanks / len(outcomes) - prior * share) ** 2 / spread  # the squared correlation
     purity = np.maximum(blanks / blanks.sum(), (totals - blanks) / (totals - blanks).sum())
-    proves = (purity >= 0.98) & (prior <= 0.8) & (explained >= 0.3)
+    proves = (purity >= _PURE) & (prior <= _COMMON) & (explained >= _MUCH)
     beyond_chance = (explained * len(outcomes) >= FEW_ROWS) & (totals >= 5)
-    return bool((((explained >= 0.8) | proves) & beyond_chance).any())
+    return bool((((explained >= _NEARLY_ALL) | proves) & beyond_chance).any())
 
 
 def _rules_out(blank: np.ndarray, outcomes: np.ndarray) -> bool:
@@ -119,7 +122,7 @@ def _rules_out(blank: np.ndarray, outcomes: np.ndarray) -> bool:
         return False
     expected = np.bincount(outcomes) * blank.mean()
     found = np.bincount(outcomes[blank], minlength=len(expected))
-    return bool(((expected >= FEW_ROWS) & (found <= 0.02 * expected)).any())
+    return bool(((expected >= FEW_ROWS) & (found <= _ALMOST_NEVER * expected)).any())
 
 
 def _strong_columns(features: Sequence[Column], matrix: Matrix, truth: Truth, seed: int) -> list[str]:

@@ -31,6 +31,10 @@ _SAMPLE_ROWS, _PAIRS, _MOST_CANDIDATES = 20_000, 300, 60
 _MOST_COMPARISONS = 10_000  # of a candidate with another column
 _FEWEST_ENTITIES, _FEWEST_TIMES = 20, 5
 _FEWEST_RETURNS = 0.05  # of all rows, that are not their entity's first
+# Shares of pairs of rows that agree in a column: by chance for the first two, and within an entity.
+_COMMON_VALUES, _VARIED, _FIXED = 0.1, 0.75, 0.95
+_MOSTLY_SORTED, _SORTED = 0.6, 0.9  # rises less falls, as a share of both
+_MOST_BLANK_TIMES, _DISTINCT_VISITS = 0.05, 0.99  # of all rows
 
 
 def find_copies(matrix: Matrix, y: np.ndarray, seed: int) -> np.ndarray | None:
@@ -84,7 +88,7 @@ def find_entity(features: Sequence[Column], matrix: Matrix, y: np.ndarray, seed:
     found = []
     for at in able[: int(np.clip(_MOST_COMPARISONS / len(features), 3, _MOST_CANDIDATES))]:
         values = pd.factorize(matrix.texts[at][rows])[0] if at in matrix.texts else matrix.values[rows, at]
-        if (by_chance[at] > 0.1 and at not in matrix.texts) or not is_whole(values):
+        if (by_chance[at] > _COMMON_VALUES and at not in matrix.texts) or not is_whole(values):
             continue
         order = np.argsort(values)
         steps = np.diff(values[order])
@@ -94,7 +98,7 @@ def find_entity(features: Sequence[Column], matrix: Matrix, y: np.ndarray, seed:
         distinct = np.count_nonzero(steps > 0) + 1
         if distinct < _FEWEST_ENTITIES or len(same) < _FEWEST_ENTITIES:
             continue
-        fixed = np.count_nonzero(np.delete((same.mean(axis=0) > 0.95) & (by_chance < 0.75), at))
+        fixed = np.count_nonzero(np.delete((same.mean(axis=0) > _FIXED) & (by_chance < _VARIED), at))
         if (named[at] or fixed >= (1 if features[at].role == "category" else 3)) and _repeats(matrix, at):
             found.append((named[at], distinct, at))
     return max(found)[-1] if found else None
@@ -129,15 +133,15 @@ def find_time(features: Sequence[Column], matrix: Matrix, entities: np.ndarray |
         dated = column.role == "date" or (column.role == "number" and _spell_dates(times))
         if _BIRTH_NAME.search(name) or not (dated or (column.role == "number" and _TIME_NAME.search(name))):
             continue
-        if np.isnan(times).mean() > 0.05 or len(pd.unique(times)) < _FEWEST_TIMES:
+        if np.isnan(times).mean() > _MOST_BLANK_TIMES or len(pd.unique(times)) < _FEWEST_TIMES:
             continue
         steps = np.diff(times)
         rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
         ordered = abs(rises - falls) / (rises + falls or 1)
         visits = 0 if entities is None else _count_distinct(_hash_rows([entities, times]))
-        if entities is not None and visits == len(pd.unique(entities)) and ordered < 0.9:
+        if entities is not None and visits == len(pd.unique(entities)) and ordered < _SORTED:
             continue
-        if dated or ordered > 0.6 or visits > 0.99 * len(times):
+        if dated or ordered > _MOSTLY_SORTED or visits > _DISTINCT_VISITS * len(times):
             found.append((dated, ordered, at))
     return max(found)[-1] if found else None
 

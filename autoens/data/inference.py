@@ -28,6 +28,8 @@ FEW_ROWS = 20  # Below this, values that all differ say nothing.
 _SAMPLE = 100  # distinct values, by which a column of words is judged
 _CALENDAR = ("year", "month", "week", "day", "hour", "minute", "second")
 _DISTINCT_IDS = 0.95  # of the rows
+_RARE_STRAYS, _VALUES_A_STRAY = 0.02, 10  # of the rows; and distinct values. Either lets strays be blank
+_PHRASE_WORDS, _SENTENCE_WORDS = 2.5, 6  # in the mean cell. Sentences are free text even where they repeat
 _MANY_ROWS = 50_000  # from which threads repay their cost
 # A word has no digit. In Chinese, Japanese and Thai, which have no spaces, two characters count as one.
 _WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]{2}|(?<!\S)[^\s\w]*[^\W\d_][^\s\d@]*(?!\S)")
@@ -141,8 +143,8 @@ def _as_spelled(column: Column, cells: Cells, declared: bool, nearby: frozenset[
     readings, notes = column.readings(cells.values), []
     strays, readable = column.unread(cells, readings), ~np.isnan(readings).all(axis=0)
     if strays.any():
-        rare = cells.counts[strays].sum() <= 0.02 * cells.counts[readable].sum()
-        tolerable = rare or readable.sum() >= 10 * strays.sum()
+        rare = cells.counts[strays].sum() <= _RARE_STRAYS * cells.counts[readable].sum()
+        tolerable = rare or readable.sum() >= _VALUES_A_STRAY * strays.sum()
         if not declared and (not tolerable or strays.sum() > _allowed_strays(column, len(cells))):
             return None
         if not tolerable:
@@ -256,9 +258,8 @@ def _as_words(column: Column, cells: Cells) -> Inferred:
         sample, distinct = list(islice(cells, _SAMPLE)), len(cells)
     length = np.mean([len(_WORD.findall(str(value)[:200])) for value in sample] or [0])
     varied = filled >= FEW_ROWS and distinct > filled / 2
-    if (varied and (length > 2.5 or _are_lists(sample))) or (
-        distinct >= max(100, filled / 20) and length >= 6
-    ):
+    sentences = length >= _SENTENCE_WORDS and distinct >= max(_SAMPLE, filled / FEW_ROWS)
+    if sentences or (varied and (length > _PHRASE_WORDS or _are_lists(sample))):
         return Inferred(replace(column, role="text"))
     if varied and distinct >= _DISTINCT_IDS * filled:
         found = Inferred(replace(column, role="id"))
@@ -267,9 +268,11 @@ def _as_words(column: Column, cells: Cells) -> Inferred:
     # A column that just missed being numbers or dates is worth a word, unless it is plainly codes.
     others = [value for value in sample if not is_value(value) or CODE.fullmatch(str(value))]
     if 0 < len(others) < len(sample) / 2:
+        codes = all(CODE.fullmatch(str(value)) for value in others)
+        why = "digits that a number would lose, as in " if codes else ""
         note = (
-            f"Column {column.name!r} is mostly numbers or dates, but has {listing(others)}, so its role is "
-            f"{found.column.role}. To change that, see data.types and data.missing."
+            f"Column {column.name!r} is mostly numbers or dates, but has {why}{listing(others)}, "
+            f"so its type is {found.column.role}. To change that, see data.types and data.missing."
         )
         return found._replace(notes=(*found.notes, note))
     return found

@@ -10,10 +10,12 @@ from autoens.data.matrix import Matrix
 from autoens.storing import Stored
 
 _CLIP = 5.0  # standard deviations: one wild value must not decide a prediction
+_WILD = 20  # times the range of all but a column's extremes, from which a value does not count for its scale
 _LARGEST = 1e150  # whose square is still a float
 _SAMPLE_ROWS = 100_000
 _RANKS = (np.arange(200) + 0.5) / 200  # at which a column's shape is judged
 _LOPSIDED = 0.06  # the distance from the normal shape, as 1 - correlation, at which a column is tamed
+_REAL_GAIN = 0.8  # of that distance, below which taming must bring it
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +43,7 @@ class Scaler(Stored):
         shapes = quantiles(values, _RANKS)
         lopsided, anchors, units = _tame(shapes if cls.tames else shapes[:, :0])
         medians = quantiles(values, np.array([0.5]))[0]
+        values = _without_wild(values, shapes[0], shapes[-1])
         values = np.hstack([values, np.arcsinh((values[:, lopsided] - anchors) / units)])
         varies = np.nanmax(values, axis=0) > np.nanmin(values, axis=0)
         spreads = np.nanstd(values, axis=0)
@@ -104,6 +107,12 @@ def count_levels(X: np.ndarray, categorical: np.ndarray) -> tuple[np.ndarray, np
     return columns.astype(np.intp), codes, counts
 
 
+def _without_wild(values: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """One cell such as 99999999 would swell the spread, and so scale all the others to nothing."""
+    reach = np.where(high > low, _WILD * (high - low), np.inf)
+    return np.where((values < low - reach) | (values > high + reach), np.nan, values)
+
+
 def _tame(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The columns that an asinh brings much nearer to the normal shape, and the best anchor and unit."""
     anchors = np.repeat(shapes[[0, len(shapes) // 2, -1]], 2, axis=0)  # [try, column]
@@ -111,7 +120,7 @@ def _tame(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     typical = np.ma.median(np.ma.masked_equal(np.abs(gaps), 0), axis=1).filled(1) if gaps.size else anchors
     units = typical * np.tile([1.0, 0.25], 3)[:, None]
     before, after = _misshape(shapes), _misshape(np.arcsinh(gaps / units[:, None]))
-    lopsided = np.flatnonzero((before > _LOPSIDED) & (after.min(axis=0) < 0.8 * before))
+    lopsided = np.flatnonzero((before > _LOPSIDED) & (after.min(axis=0) < _REAL_GAIN * before))
     best = after.argmin(axis=0)[lopsided]
     return lopsided, anchors[best, lopsided], units[best, lopsided]
 

@@ -52,13 +52,9 @@ class Footprint:
         classes = int(data.truth.y.max()) + 1 if data.truth.classify else 0
         return cls(columns, columns + further, len(matrix.texts), classes + 2 if classes > 2 else 1)
 
-    @staticmethod
-    def is_streamed(kind: str) -> bool:
-        return kind in _BYTES_A_CELL
-
     def bytes_a_row(self, kind: str, params: Params) -> int:
         made = set(params.get("features") or ()) - {"dates"}
-        if made or not self.is_streamed(kind):
+        if made or kind not in _BYTES_A_CELL:
             further = _MADE_COLUMNS * bool(made) + _COLUMNS_A_TEXT * self.texts
             own = _COPIED_BYTES_A_CELL * (self.columns + further)
         else:

@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 
 from autoens.config.learners import Params
 from autoens.ensemble.dataset import Dataset
+from autoens.learners import LEARNERS
 from autoens.search.allowance import USUAL_PARTS, Allowance, Purse
 from autoens.search.costs import Footprint, cells
 from autoens.search.memory import MemoryGuard
@@ -73,10 +74,11 @@ class Ladder:
 
     def size(self, tuner: Tuner, usual: Allowance) -> Allowance:
         """With its rows; and for a promoted candidate, with its time."""
+        # Drawing and scoring many rows cannot be hurried, and is no reason to throw a fit away.
+        required = usual.limits.required or (not self._at_top and _stops_in_time(tuner))
         if (planned := self._planned.pop(tuner, None)) is None:
-            return replace(usual, most_rows=self._limit(self._usual_rows(tuner, usual.params)))
-        # A long fit that ends a moment late is not to be thrown away, if it is one that watches the clock.
-        required = self._footprint.is_streamed(tuner.learner.kind)
+            rows = self._limit(self._usual_rows(tuner, usual.params))
+            return replace(usual, limits=replace(usual.limits, required=required), most_rows=rows)
         limits = replace(self._whole.limits(math.inf), fold_seconds=planned.seconds, required=required)
         work = planned.seconds * self._whole.folds
         return Allowance(limits, usual.params, work, self._limit(planned.rows), planned.threads)
@@ -157,6 +159,11 @@ class Ladder:
 
     def _limit(self, rows: float) -> int | None:
         return None if rows >= self._all_rows else int(rows)
+
+
+def _stops_in_time(tuner: Tuner) -> bool:
+    estimator = LEARNERS[tuner.learner.kind].classifier()
+    return estimator.boosted and not estimator.isolated
 
 
 def _takes_threads(tuner: Tuner) -> bool:

@@ -142,7 +142,7 @@ def test_a_stray_on_the_last_row_is_blank_but_never_silently(stray):
 
 def test_many_strays_make_a_category_and_that_is_told():
     cells = ["428", "250", "410", "V57"] * 5
-    assert "has 'V57', so its role is category" in infer(cells)[2]
+    assert "has 'V57', so its type is category" in infer(cells)[2]
     with pytest.raises(DataError, match="must hold numbers, but has 'V57'"):
         infer(cells, types={"x": "number"})
 
