@@ -173,7 +173,8 @@ def climb(seconds_a_row, bytes_free=2e9, net_weight=0.5):
         count = granted.most_rows or rows
         seconds = min(count * seconds_a_row / granted.threads, granted.limits.fold_seconds)
         member = Member(
-            Candidate("", tuner.name, granted.params, 0, granted.most_rows, granted.threads), [None]
+            Candidate("", tuner.name, granted.params, 0, granted.most_rows, granted.threads),
+            [SimpleNamespace(epochs_=3)],
         )
         trial = TrialFinished("", tuner.name, granted.params, "complete", seconds, rounds=500)
         record.finalists.append(Finalist(trial, member, np.empty(0), 1 / count, 0, True))

@@ -11,7 +11,7 @@ from autoens.search.tuner import FASTEST_RATE, Tuner, pace
 
 _GROWTH = 1.2  # a booster's time to converge goes as this power of the rows
 _HURRIED_RATE, _SLOWEST_RATE = 0.2, 0.02  # fewer rows at a slower rate would do worse than the first
-_FEWER_EPOCHS = 2.5  # a net makes more of new rows than of further passes
+_NET_PASSES = 4  # over its rows, encoding them included: it makes more of new rows than of further epochs
 _MARGIN = 0.7  # for a learner that cannot hurry
 _KEPT_FEATURES = ("dates", "words")  # the others would cost more rows than they are worth
 
@@ -42,8 +42,10 @@ class Promotion:
     def affordable_rows(self) -> float:
         if self._pace:
             growth = (self.seconds * _HURRIED_RATE / self._pace) ** (1 / _GROWTH)
-        elif self._is_free("duration"):
-            growth = self._more_time * (1 if self._was_hurried else _FEWER_EPOCHS)
+        elif self._is_net:
+            net = self.last.member.estimators[0]
+            passes = 1 + getattr(net, "estimator_", net).epochs_
+            growth = self._more_time * max(passes / _NET_PASSES, 1)
         else:
             growth = self._more_time * _MARGIN
         return min(max(growth, 1) * self._last_rows, self.all_rows)
@@ -54,7 +56,7 @@ class Promotion:
         if self._pace:
             needed = self._pace * growth**_GROWTH / self.seconds
             params["learning_rate"] = round(float(np.clip(needed, _SLOWEST_RATE, FASTEST_RATE)), 3)
-        elif self._is_free("duration"):
+        elif self._is_net and self._is_free("duration"):
             params["duration"] = round(params["duration"] * max(self._more_time / growth, 1), 2)
         if self.tuner.follows_portfolio and self.tuner.learner.kind == "booster":
             params |= _trees_for(rows)
@@ -65,7 +67,7 @@ class Promotion:
         trial, params = self.last.trial, self.last.member.candidate.params
         if not (trial.rounds and self._is_free("learning_rate") and params.get("early_stopping_rounds")):
             return None
-        return pace(self._last_seconds, trial.rounds, params, self._was_hurried)
+        return pace(self._last_seconds, trial.rounds, params, cut_short=any(self.last.readings))
 
     @property
     def _last_rows(self) -> int:
@@ -81,8 +83,8 @@ class Promotion:
         return self.seconds / self._last_seconds
 
     @property
-    def _was_hurried(self) -> bool:
-        return any(self.last.readings)
+    def _is_net(self) -> bool:
+        return self.tuner.learner.kind == "mlp"
 
     def _is_free(self, name: str) -> bool:
         return name in self.setting and name not in self.tuner.learner.fixed
