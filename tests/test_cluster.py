@@ -7,6 +7,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import dask
 import numpy as np
 import pandas as pd
 import psutil
@@ -55,6 +56,8 @@ def users():
     environment = os.environ.copy()
     with start_cluster(2) as cluster, Client(cluster, set_as_default=False) as client:
         yield client
+        with dask.config.set({"distributed.comm.timeouts.connect": "0.2s"}):  # the scheduler may be gone
+            cluster.close()
     os.environ.clear()
     os.environ.update(environment)
 
@@ -158,7 +161,7 @@ def test_an_interruption_hurries_the_first_fit_and_keeps_it(users, on_cluster, t
     assert outcome.model.members[0].rounds < 100_000 and "Ran 1 fit on the Dask" in outcome.notes[-1]
 
 
-def test_a_hung_learner_is_timed_out_and_killed(users, on_cluster, table, tmp_path, monkeypatch):
+def test_an_interruption_kills_a_hung_learner_on_its_worker(users, on_cluster, table, tmp_path, monkeypatch):
     (tmp_path / "sleeper.py").write_text(SLEEPER)
     monkeypatch.syspath_prepend(tmp_path)
     users.run(lambda folder: sys.path.append(folder), str(tmp_path))
