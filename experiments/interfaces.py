@@ -4,7 +4,7 @@
 
 It prints Markdown, and wants an idle machine. The tables are generated, and nothing was tuned to them.
 Every interface serves the same default ensemble. The peer is one LightGBM model that stopped early on a
-fifth of the rows, pandas for reading, and MLflow's LightGBM flavour.
+fifth of the rows, pandas for reading, and MLflow's LightGBM flavour. `read_table` is listed under the estimator.
 """
 
 import argparse
@@ -35,6 +35,7 @@ import pandas as pd
 from sklearn.metrics import log_loss
 
 import autoens
+from autoens.data import write_table
 from autoens.execution import count_workers
 from autoens.explain import contributions
 
@@ -166,7 +167,7 @@ def starting_bars() -> list[list[str]]:
 def running_bars() -> list[list[str]]:
     """A default run, with a new MLflow store. The logger's process does not count as busy."""
     X, y, _ = make_table(50_000, seed=0)
-    X.assign(y=y).to_csv("train.csv", index=False)
+    write_table(X.assign(y=y), "train.csv")
     whole = seconds_of(python("-c", WATCHED_RUN, "data.path=train.csv", "data.target=y", "budget.seconds=60"))
     (fitting, _), (wall, cpu) = (json.loads(Path(f"{name}.json").read_text()) for name in ("train", "run"))
     outside, busy = 1 - fitting / whole, cpu / wall / count_workers(-1)
@@ -194,12 +195,12 @@ class Features:
         self.size, self.times = size, dict[str, dict[str, float]]()
         self.X, self.y, amounts = make_table(size.rows, seed=1)
         self.new, self.new_y, _ = make_table(size.rows, seed=2)
-        self.X.assign(y=self.y).to_csv("classes.csv", index=False)
-        self.X.assign(y=amounts).to_csv("amounts.csv", index=False)
+        write_table(self.X.assign(y=self.y), "classes.csv")
+        write_table(self.X.assign(y=amounts), "amounts.csv")
         labelled = self.new.assign(y=self.new_y)
         labelled.to_parquet("new.parquet")
         for name, rows in (("new", size.rows), ("few", size.explained), ("one", 1)):
-            labelled[:rows].to_csv(f"{name}.csv", index=False)
+            write_table(labelled[:rows], f"{name}.csv")
         self.budget = f"budget.seconds={size.seconds}"
 
     def time(self, feature: str, calls: dict[str, Call], timer: Callable = median_seconds) -> None:
@@ -216,7 +217,7 @@ class Features:
             "peer": lambda: self.peer.fit(self.X[:cut], self.y[:cut], eval_set=held_out, callbacks=stopping),
         }
         self.time(f"fit, given {self.size.seconds} s", calls, seconds_of)
-        command("data.path=amounts.csv", "data.target=y", self.budget, "hydra.run.dir=A")()
+        command("data.path=amounts.csv", "data.target=y", "budget.seconds=8", "hydra.run.dir=A")()
         self.model = self.estimator.model_ = autoens.load("C/model")
         self.peer.booster_.save_model("peer.txt")
         mlflow.set_tracking_uri(f"sqlite:///{Path('outputs/mlflow.db').absolute()}")
