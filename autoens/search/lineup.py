@@ -11,6 +11,7 @@ from autoens.ensemble.dataset import Dataset
 from autoens.ensemble.member import has_pretrained
 from autoens.errors import ConfigError
 from autoens.events import Listener, Note
+from autoens.features.made import FEATURES
 from autoens.learners import LEARNERS
 from autoens.metrics import Metric
 from autoens.search.judging import BASELINE
@@ -19,6 +20,7 @@ from autoens.search.space import confine, moved_starts, starting_points
 from autoens.search.tuner import Tuner, create_study
 
 _LATER = 1000  # a rank after the whole portfolio
+_WIDE_TABLE = 2500  # columns, from which made features would cost each fold its own copy and bins of them all
 
 
 def seed_of(name: str, settings: Settings) -> int:
@@ -73,7 +75,8 @@ def baseline_tuner(settings: Settings, data: Dataset, metric: Metric) -> Tuner |
 def _raw_features(data: Dataset) -> dict[str, bool]:
     """The features without which a column means little, and whether the table has such a column."""
     row = data.table[:1].matrix
-    return {"dates": bool(row.dates), "words": bool(row.texts)}
+    too_dear = dict.fromkeys(FEATURES, False) if row.values.shape[1] >= _WIDE_TABLE else {}
+    return too_dear | {"dates": bool(row.dates), "words": bool(row.texts)}
 
 
 def _adapt(
