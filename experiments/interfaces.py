@@ -4,7 +4,8 @@
 
 It prints Markdown, and wants an idle machine. The tables are generated, and nothing was tuned to them.
 Every interface serves the same default ensemble. The peer is one LightGBM model that stopped early on a
-fifth of the rows, pandas for reading, and MLflow's LightGBM flavour. `read_table` is listed under the estimator.
+fifth of the rows, pandas for reading, and MLflow's LightGBM flavour.
+`read_table` is listed under the estimator.
 """
 
 import argparse
@@ -314,7 +315,7 @@ def print_features(size: Size) -> None:
         measure()
     ours, peers = (log_loss(of.new_y, each.predict_proba(of.new)) for each in (of.model, of.peer))
     print(
-        f"{size.rows:,} rows of 20 columns. The ensemble of {', '.join(of.model.weights)} has a test log loss "
+        f"{size.rows:,} rows of 20 columns. The blend of {', '.join(of.model.weights)} has a test log loss "
         f"of {ours:.4f}; LightGBM's {of.peer.best_iteration_} trees have {peers:.4f}.\n"
     )
     rows = [[name, *(spell(times.get(column)) for column in COLUMNS)] for name, times in of.times.items()]
