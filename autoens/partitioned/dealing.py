@@ -128,7 +128,7 @@ class Dealer:
             reasons[GROUPED] = np.isin(extra["group"], self.held_groups)
         kept = np.ones(len(cells), bool)
         for reason, rows in reasons.items():
-            left_out[reason] += np.count_nonzero(kept & rows)
+            left_out[reason] += int(np.count_nonzero(kept & rows))
             kept &= ~rows
         values = matrix.values.astype(self.held.matrix.values.dtype, copy=False)
         return pd.DataFrame(values, cells.index, copy=False).rename(columns=str).assign(**extra)[kept]

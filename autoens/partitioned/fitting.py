@@ -50,29 +50,22 @@ class PartitionFitter:
     def extend(self, record: Record, started: float) -> None:
         """The heaviest in the blend go first, with time by their weight. The sample's fits stay on offer."""
         weights, waves = record.weights, math.ceil(len(self.partitions) / self.cluster.threads)
-        waiting = sorted(
-            (each for each in weights if not each.member.holds_rows), key=lambda each: -weights[each]
-        )
-        scaled = [
-            Scaled(each, self.settings.learners[each.trial.learner], self._growth(each.member.candidate))
-            for each in waiting
-        ]
-        for at, each in enumerate(scaled):
+        waiting = sorted((each for each in weights if not each.member.holds_rows), key=weights.__getitem__)
+        searched = len(record.trials)
+        while waiting:
+            finalist = waiting.pop()
+            found, learner = finalist.member.candidate, finalist.trial.learner
+            scaled = Scaled(finalist, self.settings.learners[learner], self._growth(found))
             left = (self.context.deadline.remaining() - self.context.reserve(record)) / waves
-            # Where none can be done well, the heaviest is done as well as it can be.
-            hopeless = not at and all(other.least_seconds > left for other in scaled)
-            if left <= 0 or (each.least_seconds > left and not hopeless):
+            if not scaled.is_worth(left, first=len(record.trials) == searched):
                 continue
-            share = weights[each.finalist] / sum(weights[other] for other in waiting[at:])
-            seconds = min(max(share * left, each.ample_seconds), left)
-            found = each.finalist.member.candidate
-            candidate = Candidate(found.name + SUFFIX, found.kind, each.params(seconds), found.seed)
+            share = weights[finalist] / sum(weights[each] for each in (finalist, *waiting))
+            seconds = min(max(share * left, scaled.ample_seconds), left)
+            candidate = Candidate(found.name + SUFFIX, found.kind, scaled.params(seconds), found.seed)
             result = self._fit(candidate, seconds, Deadline(left * waves, self.context.deadline))
-            entry = Entry(each.finalist.trial.learner, candidate, False, result, time.monotonic() - started)
+            entry = Entry(learner, candidate, False, result, time.monotonic() - started)
             self.context.listener(judge(entry, record, self.data, self.metric))
-            Standing(self.data, self.metric.loss).update(
-                record
-            )  # by which the reserve knows what will be saved
+            Standing(self.data, self.metric.loss).update(record)  # the reserve goes by the weights
 
     def _growth(self, candidate: Candidate) -> float:
         return self.rows / (candidate.most_rows or len(self.data.folds[0].train))

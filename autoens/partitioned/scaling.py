@@ -25,12 +25,13 @@ class Scaled:
         """For one partition."""
         if self._pace is None:
             return self.finalist.trial.seconds * self.growth
-        return self._pace / max(self._found["learning_rate"], _DECENT_RATE)
+        return self._pace / self.learner.fixed.get("learning_rate", _DECENT_RATE)
 
-    @property
-    def least_seconds(self) -> float:
-        """In less, it would hardly beat what it was on the sample. A fit can hurry."""
-        return (self.ample_seconds if self._pace is None else self._pace / FASTEST_RATE) / 2
+    def is_worth(self, seconds: float, first: bool) -> bool:
+        """A fit can hurry. A booster does so best, and is always tried if it would be the first."""
+        if self._pace is None:
+            return seconds > self.ample_seconds / 2
+        return seconds > (0 if first else self._pace / FASTEST_RATE / 2)
 
     def params(self, seconds: float) -> Params:
         """More rows bear larger trees, and the rate is the lowest that converges in its time and rounds."""
