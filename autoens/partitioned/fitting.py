@@ -25,7 +25,7 @@ from autoens.metrics import Metric
 from autoens.partitioned.cluster import Cluster, result_of
 from autoens.partitioned.dealing import Partition
 from autoens.partitioned.scaling import Scaled
-from autoens.search import Context, Entry, Record
+from autoens.search import Context, Entry, Finalist, Record
 from autoens.search.judging import judge
 from autoens.search.lineup import seed_of
 from autoens.search.standing import Standing
@@ -34,6 +34,7 @@ SUFFIX = "_partitioned"  # of such a member's name
 
 _FITTING_PART = 0.92  # of a partition's time; the rest is for predicting, and for sending the fit back
 _SENDING_SECONDS = 0.3
+_TOKEN_WEIGHT = 0.01
 
 
 @dataclass(frozen=True)
@@ -49,8 +50,8 @@ class PartitionFitter:
 
     def extend(self, record: Record, started: float) -> None:
         """The heaviest in the blend go first, with time by their weight. The sample's fits stay on offer."""
-        weights, waves = record.weights, math.ceil(len(self.partitions) / self.cluster.threads)
-        waiting = sorted((each for each in weights if not each.member.holds_rows), key=weights.__getitem__)
+        weights, waves = _worth_fitting(record), math.ceil(len(self.partitions) / self.cluster.threads)
+        waiting = sorted(weights, key=weights.__getitem__)
         searched = len(record.trials)
         while waiting:
             finalist = waiting.pop()
@@ -100,6 +101,14 @@ class PartitionFitter:
                 Note(f"{candidate.name} learned from only {done}: {failure or 'time ran out'}.")
             )
         return _gather(candidate, fits)
+
+
+def _worth_fitting(record: Record) -> dict[Finalist, float]:
+    """By weight. The best booster is always one, as it gains most from rows and can fit in any time."""
+    weights = {each: weight for each, weight in record.weights.items() if not each.member.holds_rows}
+    if boosters := [each for each in record.finalists if each.member.candidate.kind == "booster"]:
+        weights.setdefault(min(boosters, key=lambda each: each.error), _TOKEN_WEIGHT)
+    return weights
 
 
 def _fit_partition(candidate: Candidate, partition: Partition, held: Partition, seconds: float) -> FoldFit:

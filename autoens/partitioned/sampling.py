@@ -8,6 +8,7 @@ import pandas as pd
 
 from autoens.automl.problem import Problem, problem_from_frame
 from autoens.config.settings import Settings
+from autoens.data.cells import Cells
 from autoens.data.folds import Fold
 from autoens.data.frames import counted, locate
 from autoens.data.inference import FEW_ROWS
@@ -71,10 +72,11 @@ def _draw(share: float, seed: int, target: str, piece: Piece) -> tuple[pd.DataFr
 def _first_of_each_class(frames: list[pd.DataFrame], target: str) -> pd.DataFrame:
     """No rows where there are too many values to be classes."""
     frame = pd.concat(frames)
-    first = (
-        ~frame[target].astype("str" if frame[target].dtype == object else frame[target].dtype).duplicated()
-    )
-    return frame[first & frame[target].notna() & (first.sum() <= LIMITS["classes"])]
+    cells = Cells(frame[target])
+    if len(cells) > LIMITS["classes"]:
+        return frame[:0]
+    codes, firsts = np.unique(cells.spread(np.arange(len(cells)), blank=-1), return_index=True)
+    return frame.iloc[firsts[codes >= 0]]
 
 
 def _row_counters(sample: pd.DataFrame, settings: Settings) -> list[str]:
