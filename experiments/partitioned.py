@@ -19,6 +19,7 @@ import pandas as pd
 from distributed import Client, LocalCluster
 
 import autoens
+from autoens.ensemble.folding import load_kernels
 from experiments.booster.report import show_row
 from experiments.booster.tables import Table, synthetic_table
 
@@ -84,6 +85,7 @@ if __name__ == "__main__":
     arguments.folder.mkdir(parents=True, exist_ok=True)
     table = synthetic_table("", arguments.rows, arguments.columns, n_classes=2, mixed=False)
     paths = write_files(table, arguments.folder.resolve())
+    load_kernels()  # so that a first run's compiling is not timed
     os.sync()
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as cluster,

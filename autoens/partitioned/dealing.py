@@ -31,12 +31,10 @@ from autoens.partitioned.sampling import row_numbers
 from autoens.sketch import hash_rows
 
 # Why a row of the table is in no partition.
-HELD, UNLABELLED, GROUPED, COPIED = (
-    "held out",
-    "with no target or no weight",
-    "of held-out groups",
-    "that copy held-out rows",
-)
+HELD = "held out"
+UNLABELLED = "with no target or no weight"
+GROUPED = "of held-out groups"
+COPIED = "that copy held-out rows"
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,10 +109,9 @@ class Dealer:
         return Tally(self.schema, Profile.of(self.held.matrix.values[:1]))
 
     def encode(self, cells: pd.DataFrame, tally: Tally, left_out: Counter[str]) -> pd.DataFrame:
-        matrix, labels = (
-            tally.encode(RawTable(cells, ())).matrix,
-            select(cells, [self.target.name]).iloc[:, 0],
-        )
+        """The rows that belong in a partition. The others are counted in `left_out`."""
+        matrix = tally.encode(RawTable(cells, ())).matrix
+        labels = select(cells, [self.target.name]).iloc[:, 0]
         if self.lowest_target > -np.inf:
             self.target.require_at_least(labels, self.lowest_target, f"metric={self.metric}")
         y = self.target.encode(labels)
