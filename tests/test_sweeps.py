@@ -135,7 +135,7 @@ def test_replicates_subtract_to_the_interval_of_the_difference():
 
 
 def test_the_shelf_keeps_what_was_used_last_and_never_deletes_others_files(tmp_path):
-    (tmp_path / "mine.npz").write_bytes(bytes(50_000))
+    (tmp_path / f"{'0' * 32}.npz").write_bytes(bytes(50_000))
     shelf = Shelf(tmp_path, 20_000, ())
     for key in "ab":
         shelf.put(key, [np.zeros(1000)])
@@ -145,7 +145,7 @@ def test_the_shelf_keeps_what_was_used_last_and_never_deletes_others_files(tmp_p
     shelf.put("c", [np.zeros(1000)])
     shelf.put("huge", [np.zeros(10_000)])
     assert [key for key in ("a", "b", "c", "huge") if shelf.get(key)] == ["a", "c"]
-    assert (tmp_path / "mine.npz").exists() and "cache.size" in shelf.faults[0]
+    assert (tmp_path / f"{'0' * 32}.npz").exists() and "cache.size" in shelf.faults[0]
 
 
 def test_jobs_take_turns_and_a_dead_job_gives_up_its_turn(tmp_path):

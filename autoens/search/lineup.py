@@ -19,6 +19,7 @@ from autoens.search.portfolio import Opening, openings, portfolio_kinds
 from autoens.search.space import confine, moved_starts, starting_points
 from autoens.search.tuner import Tuner, create_study
 
+_BASIC_FEATURES = ["dates", "words"]  # without which such a column means little
 _LATER = 1000  # a rank after the whole portfolio
 _WIDE_TABLE = 2500  # columns, from which made features would cost each fold its own copy and bins of them all
 
@@ -33,7 +34,7 @@ def line_up(settings: Settings, data: Dataset, metric: Metric, listener: Listene
     if metric.params:  # the metric decides the loss, and a transformed target would aim elsewhere
         unclaimed = [opening for opening in unclaimed if "target" not in opening.params]
     tuners: list[Tuner] = []
-    raw = _raw_features(data)
+    suited = _suited_features(data)
     for name, learner in settings.learners.items():
         starts = starting_points(learner)
         estimator = build(learner.kind, starts[0], data.truth.classify, seed=0)
@@ -46,7 +47,7 @@ def line_up(settings: Settings, data: Dataset, metric: Metric, listener: Listene
         rank = _rank(learner, estimator.isolated) + len(tuners) / len(settings.learners)
         own = [Opening(start, rank + _LATER * at) for at, start in enumerate(starts)]
         chosen = [replace(each, params=starts[0] | each.params) for each in claimed] or own
-        adapt = partial(_adapt, learner, metric, raw, not estimator.isolated)
+        adapt = partial(_adapt, learner, metric, suited, not estimator.isolated)
         tuners.append(
             Tuner(name, learner, chosen, adapt, create_study(settings.search, seed_of(name, settings)))
         )
@@ -67,25 +68,25 @@ def _rank(learner: LearnerSettings, isolated: bool) -> float:
 def baseline_tuner(settings: Settings, data: Dataset, metric: Metric) -> Tuner | None:
     if (learner := settings.baseline) is None:
         return None
-    adapt = partial(_adapt, learner, metric, _raw_features(data), False)
+    adapt = partial(_adapt, learner, metric, _suited_features(data), False)
     start = Opening(starting_points(learner)[0], rank=0)
     return Tuner(BASELINE, learner, [start], adapt, create_study(settings.search, 0))
 
 
-def _raw_features(data: Dataset) -> dict[str, bool]:
-    """The features without which a column means little, and whether the table has such a column."""
+def _suited_features(data: Dataset) -> dict[str, bool]:
+    """Whether each of these features suits the table. Any other feature does."""
     row = data.table[:1].matrix
     too_dear = dict.fromkeys(FEATURES, False) if row.values.shape[1] >= _WIDE_TABLE else {}
     return too_dear | {"dates": bool(row.dates), "words": bool(row.texts)}
 
 
 def _adapt(
-    learner: LearnerSettings, metric: Metric, raw: dict[str, bool], engineered: bool, params: Params
+    learner: LearnerSettings, metric: Metric, suited: dict[str, bool], engineered: bool, params: Params
 ) -> Params:
     if has_pretrained(learner.kind, params):
         return confine(learner, params)
-    named = params.get("features", list(raw) if engineered else [])
-    features = [name for name in named if raw.get(name, True)] if isinstance(named, list) else named
+    named = params.get("features", _BASIC_FEATURES if engineered else [])
+    features = [name for name in named if suited.get(name, True)] if isinstance(named, list) else named
     takes_objective = "objective" in LEARNERS[learner.kind].parameter_names()
     aims = metric.params if takes_objective or "objective" not in metric.params else {}
     adapted = {**aims, **params, "features": features}

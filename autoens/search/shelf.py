@@ -14,7 +14,8 @@ from autoens.errors import ModelError
 from autoens.search.packing import read_packed, write_packed
 
 _DIGITS = 32
-_OURS = "[0-9a-f]" * _DIGITS + ".*"  # whatever else the folder holds is never deleted
+_PREFIX = "autoens-"
+_OURS = _PREFIX + "[0-9a-f]" * _DIGITS + ".*"  # whatever else the folder holds is never deleted
 _POLL_SECONDS = 0.05
 
 
@@ -80,4 +81,4 @@ class Shelf:
                 self.faults.append("it is full (cache.size)")
 
     def _file(self, key: object) -> Path:
-        return self.folder / f"{hashlib.sha256(repr(key).encode()).hexdigest()[:_DIGITS]}.npz"
+        return self.folder / f"{_PREFIX}{hashlib.sha256(repr(key).encode()).hexdigest()[:_DIGITS]}.npz"
