@@ -17,7 +17,7 @@ _DEAR_FEATURES = {"pairs", "crosses", "ratios"}
 
 # These kinds read a large table in blocks and keep only their own form of it. Others copy it as floats.
 _BYTES_A_CELL, _COPIED_BYTES_A_CELL = {"booster": 3, "mlp": 4}, 32
-_BYTES_A_ROW, _BYTES_AN_OUTPUT = 44, 16
+_BYTES_A_ROW, _BYTES_AN_OUTPUT = 60, 16
 _MADE_COLUMNS, _COLUMNS_A_DATE, _COLUMNS_A_TEXT = 30, 7, 100  # that features add, or take the memory of
 _GLANCED_ROWS = 5000
 

@@ -28,7 +28,7 @@ _LAST_SCOUT = 0.3  # of the time for scouting, which a scout has however late it
 _SCOUTED_CELLS_A_SECOND = 18_000  # of all work
 _FEWEST_SCOUTED = 20_000
 _WORTH_A_WORKER = 0.2  # in the blend's weight; below it, the booster makes more of another thread
-_LARGEST_CLAIM = 0.7  # on the memory that is left, while another learner waits for its share
+_LARGEST_CLAIM = 0.75  # on the memory that is left, while another learner waits for its share
 _UNTIMED_FITS = 2  # that are taken to run together
 _FITTING_PART = 0.96  # of a rung; the rest is for drawing rows and predicting
 
@@ -47,6 +47,7 @@ class Ladder:
     def __init__(self, data: Dataset, purse: Purse, record: Record, memory: MemoryGuard) -> None:
         self._whole, self._record, self._memory = purse, record, memory
         self._footprint, self._all_rows = Footprint.of(data), max(len(fold.train) for fold in data.folds)
+        self._held_rows = max(len(fold.valid) for fold in data.folds)  # which each fit holds too
         self._seconds = purse.total_work / purse.workers
         self._timed = math.isfinite(self._seconds)
         self._climbed, self._at_top = 0, not self._timed
@@ -89,9 +90,8 @@ class Ladder:
             room /= self._whole.workers
         else:  # the result must not depend on the machine
             wanted, room = math.inf, self._memory.planned_room() / _UNTIMED_FITS
-        return min(
-            wanted, max(room / self._footprint.bytes_a_row(tuner.learner.kind, params), _FEWEST_SCOUTED)
-        )
+        affordable = room / self._footprint.bytes_a_row(tuner.learner.kind, params) - self._held_rows
+        return min(wanted, max(affordable, _FEWEST_SCOUTED))
 
     def _plan(self, promising: dict[Tuner, Finalist]) -> None:
         left, workers, folds = self._whole.seconds_left(), self._whole.workers, self._whole.folds
@@ -110,8 +110,10 @@ class Ladder:
             promotion = Promotion(tuner, promising[tuner], self._all_rows, fold_seconds * threads)
             each_row = self._footprint.bytes_a_row(tuner.learner.kind, promotion.setting)
             claim = room * (_LARGEST_CLAIM if side_by_side and place < len(promising) else 1)
-            rows = int(max(min(promotion.affordable_rows, claim / each_row), _FEWEST_SCOUTED))
-            room -= rows * each_row * side_by_side
+            rows = int(
+                max(min(promotion.affordable_rows, claim / each_row - self._held_rows), _FEWEST_SCOUTED)
+            )
+            room -= (rows + self._held_rows) * each_row * side_by_side
             self._planned[tuner] = _Planned(promotion.params(rows), rows, fold_seconds, threads)
             self._reached[tuner] = rows
             self._waiting.append(tuner)

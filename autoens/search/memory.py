@@ -19,7 +19,7 @@ _PLANNED = 0.65  # for the fits on a large table, which leaves a margin below `_
 _LEAST_ROOM = 50e6
 # With no limit given, a run on a large table aims at twice the table's size as float32, and this much more.
 _BYTES_A_CELL, _FURTHER_BYTES = 8, 1e9
-_PROGRAM_BYTES, _HELD_BYTES_A_ROW = 750e6, 32  # with MLflow's process; targets and folds
+_PROGRAM_BYTES, _HELD_BYTES_A_ROW = 850e6, 32  # with MLflow's process; targets and folds
 
 
 class MemoryGuard:

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from autoens.config.learners import Params
+from autoens.learners.net.training import ROUNDS
 from autoens.search.record import Finalist
 from autoens.search.tuner import FASTEST_RATE, Tuner, pace
 
@@ -58,6 +59,8 @@ class Promotion:
             params["learning_rate"] = round(float(np.clip(needed, _SLOWEST_RATE, FASTEST_RATE)), 3)
         elif self._is_net and self._is_free("duration"):
             params["duration"] = round(params["duration"] * max(self._more_time / growth, 1), 2)
+        if self._is_net:  # a long schedule gains little until its steps shrink, near its end
+            params["early_stopping_rounds"] = ROUNDS
         if self.tuner.follows_portfolio and self.tuner.learner.kind == "booster":
             params |= _trees_for(rows)
         return params
