@@ -67,12 +67,15 @@ def _check_script(file, arguments):
     source = file.read_text(encoding="utf-8")
     as_if_started = mock.patch.multiple(sys, argv=[str(file), *arguments], path=[str(ROOT), *sys.path])
     with mock.patch.dict(os.environ), as_if_started:
-        if parsing := re.search(r"\.(parse_\w*args)\(\)", source):
-            with _parse_and_stop(parsing[1]), pytest.raises(_Parsed):
+        if "argparse" in source or (arguments and "sys.argv" not in source):
+            with (
+                _parse_and_stop("parse_args"),
+                _parse_and_stop("parse_intermixed_args"),
+                pytest.raises(_Parsed),
+            ):
                 runpy.run_path(str(file), run_name="__main__")
-        else:
+        else:  # there is no parser to stop at
             runpy.run_path(str(file))
-            assert not arguments or "sys.argv" in source, "It takes no arguments."
 
 
 def _check_click(program, command, arguments):
