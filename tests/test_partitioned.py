@@ -104,6 +104,11 @@ def test_an_ordinary_run_that_beats_its_sample(run):
     assert low < log_loss(new.y, model.predict_proba(new)) < high
 
 
+def test_too_short_a_budget_leaves_the_samples_model_and_says_so(run):
+    status, out, _ = fit(run, numbers(4000), "budget.seconds=0.01")
+    assert status == 0 and "from the sample alone" in out and "Raise budget.seconds" in out
+
+
 def test_each_row_is_held_out_left_out_or_in_one_partition(client, tmp_path):
     from autoens.partitioned.dealing import Dealer, deal
     from autoens.partitioned.sampling import row_numbers
@@ -150,6 +155,13 @@ def test_copies_of_held_out_rows_do_not_flatter(run):
     oof = pd.read_parquet("RUN/oof.parquet")
     assert status == 0 and "that copy held-out rows" in out
     assert roc_auc_score(oof.target, oof.proba_1) < 0.62
+
+
+def test_rows_that_repeat_by_nature_are_no_copies(run):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.integers(0, 10, (20_000, 5)), columns=list("abcde"))
+    status, out, _ = fit(run, table.assign(y=table.a + random.normal(size=len(table))))
+    assert status == 0 and "Shuffled" in out and "copy held-out rows" not in out
 
 
 @pytest.mark.parametrize(
@@ -207,6 +219,10 @@ def test_a_hive_folder_is_scored_in_order(run, make_table):
     assert json.loads(Path("scores.json").read_text())["estimate"] == pytest.approx(
         roc_auc_score(table.outcome, expected.proba_yes)
     )
+
+    table.astype({"spend": object}).mask(table == table.spend[0], "gone").to_csv("table.csv", index=False)
+    status, out, _ = run("command=evaluate", "model=RUN/model", "data.path=table.csv", "data.missing=[gone]")
+    assert status == 0 and "Scored on this machine" in out
 
     assert "part of the folder" in run("command=predict", *scoring, "output=table/scored.parquet")[2]
     table.drop(columns=["plan", "noise"]).to_parquet("table/plan=pro/late.parquet")

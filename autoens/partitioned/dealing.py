@@ -36,6 +36,8 @@ UNLABELLED = "with no target or no weight"
 GROUPED = "of held-out groups"
 COPIED = "that copy held-out rows"
 
+_EXCESS_OF_COPIES = 3  # times what chance gives
+
 
 @dataclass(frozen=True, eq=False)
 class Partition:
@@ -142,10 +144,13 @@ class Dealer:
 
     def _copies_of_held(self, rows: pd.DataFrame) -> pd.Index:
         """A copy would give a held-out row's answer away, and the sample shows few of them."""
-        held = self.held
-        alike = rows[np.isin(hash_rows(self._values(rows)), hash_rows(held.matrix.values))]
-        if alike.empty:
-            return alike.index
+        held, hashes = self.held, hash_rows(self._values(rows))
+        matches = np.isin(hashes, hash_rows(held.matrix.values))
+        # A table with few distinct rows repeats them by nature. Shuffling each column shows how often.
+        shuffled = np.random.default_rng(self.seed).permuted(held.matrix.values, axis=0)
+        if matches.sum() <= _EXCESS_OF_COPIES * np.isin(hashes, hash_rows(shuffled)).sum():
+            return rows.index[:0]
+        alike = rows[matches]
         twins = self._as_partition(alike)
         values = np.concatenate([held.matrix.values, twins.matrix.values], dtype=np.float64)
         texts = {at: np.concatenate([text, twins.matrix.texts[at]]) for at, text in held.matrix.texts.items()}
