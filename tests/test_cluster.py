@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import dask
 import numpy as np
@@ -22,6 +23,7 @@ from autoens.config.parse import compose
 from autoens.deadline import Deadline
 from autoens.errors import ConfigError
 from autoens.events import TrialFinished
+from autoens.execution import ClusterLost
 from autoens.search import Journal
 from autoens.storing import pack
 
@@ -209,6 +211,14 @@ def test_an_address_with_no_workers_or_no_scheduler_is_refused(table, monkeypatc
         for address in (f"127.0.0.1:{mute.getsockname()[1]}", "pigeon://127.0.0.1"):
             with pytest.raises(ConfigError, match=f"No Dask scheduler answers at executor.address={address}"):
                 fitted(table, [*QUICK, f"executor.address={address}"])
+
+
+def test_a_local_cluster_that_cannot_start_ends_the_run_and_blames_no_candidate(table, monkeypatch):
+    monkeypatch.setattr("autoens.execution.cluster.LocalCluster", Mock(side_effect=OSError("no ports")))
+    events = []
+    with pytest.raises(ClusterLost, match=r"did not start.*no ports"):
+        fitted(table, [*QUICK, "executor=dask"], events.append)
+    assert not any(isinstance(event, TrialFinished) for event in events)
 
 
 def test_a_missing_extra_is_named(table, monkeypatch):

@@ -39,6 +39,8 @@ class Leases:
     def count_threads(self) -> int:
         """Waits for the connection, and raises what kept it from being made."""
         self._connected.wait(self._starting.remaining())
+        if self._failure:
+            raise self._failure
         self.check()
         return max(sum(self.threads.values()), 1)
 
@@ -48,8 +50,9 @@ class Leases:
         return {at: threads[at] for at in threads if at in leases and leases[at].status == "finished"}
 
     def check(self) -> None:
+        """Whatever went wrong, it must not pass for the fault of the fit that asks."""
         if self._failure:
-            raise self._failure
+            raise ClusterLost(str(self._failure)) from self._failure
         if not self._connected.is_set():
             if self._starting.expired():
                 raise ClusterLost(f"The Dask cluster did not start within {START_SECONDS} seconds.")
@@ -75,9 +78,7 @@ class Leases:
                     lost = ClusterLost("Lost the Dask scheduler.")
                     self._failure = error if isinstance(error, AutoensError) else lost
         except Exception as error:
-            failed = AutoensError(
-                f"The Dask cluster did not start ({one_line(error)}). Try executor=threads."
-            )
+            failed = AutoensError(f"The Dask cluster did not start ({one_line(error)}).")
             self._failure = self._failure or (error if isinstance(error, AutoensError) else failed)
         finally:
             self._cargo, self._leases = (), {}
