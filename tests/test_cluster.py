@@ -221,6 +221,25 @@ def test_a_local_cluster_that_cannot_start_ends_the_run_and_blames_no_candidate(
     assert not any(isinstance(event, TrialFinished) for event in events)
 
 
+def test_workers_that_are_all_paused_end_the_run(users, on_cluster, table, monkeypatch):
+    def pause_above(share, dask_worker):
+        dask_worker.memory_manager.memory_pause_fraction = share
+
+    monkeypatch.setattr("autoens.execution.leasing._EMPTY_SECONDS", 0.5)
+    scheduler = users.cluster.scheduler
+
+    def pause(event):
+        if isinstance(event, TrialFinished):
+            users.run(pause_above, 1e-6)
+            wait_until(lambda: not scheduler.running)
+
+    try:
+        with pytest.raises(ClusterLost, match="paused for lack of memory"):
+            fitted(table, [*QUICK, on_cluster], pause)
+    finally:
+        users.run(pause_above, 0.8)
+
+
 def test_a_missing_extra_is_named(table, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(ConfigError, match=r"autoens\[dask\]"):

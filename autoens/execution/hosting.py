@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any
 
-from distributed import get_worker
+from distributed import Worker, get_worker
 from distributed.protocol.pickle import dumps, loads
 from threadpoolctl import threadpool_limits
 
@@ -66,6 +66,10 @@ def hurry(run: str, tickets: Collection[str]) -> None:
     if host := _HOSTS.get(run):
         for ticket in tickets:
             host.stop_of(ticket).cancel()
+
+
+def count_tasks(dask_worker: Worker) -> int:
+    return dask_worker.state.executing_count
 
 
 def _evict(run: str, restore_thread_limits: Callable[[], None]) -> None:

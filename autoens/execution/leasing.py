@@ -13,12 +13,14 @@ from distributed.protocol.pickle import dumps
 from autoens.deadline import Deadline
 from autoens.errors import AutoensError, one_line
 from autoens.execution.cluster import ANSWER_SECONDS, START_SECONDS, check_workers
-from autoens.execution.hosting import Lease, hurry
+from autoens.execution.hosting import Lease, count_tasks, hurry
 from autoens.execution.threads import ClusterLost
 
 _TICK_SECONDS = 0.05
 _ROLL_CALL_SECONDS = 0.5
 _EMPTY_SECONDS = 30  # for which a cluster may have no workers, as when all restart
+_MOST_DEATHS = 2  # for each worker, in a row, before it held the table
+_MORE_MEMORY = "Give the workers more memory (executor.worker_memory, or a lower n_jobs)."
 
 
 class Leases:
@@ -30,6 +32,7 @@ class Leases:
         self.run, self._connected = uuid4().hex, threading.Event()
         self.threads: dict[str, int] = {}  # of each worker in the cluster
         self._cargo, self._leases = cargo, dict[str, Future]()
+        self._served, self._deaths = set[str](), 0
         self._to_hurry: SimpleQueue[str] = SimpleQueue()
         self._failure: AutoensError | None = None
         self._closed, self._starting = threading.Event(), Deadline(START_SECONDS)
@@ -75,7 +78,8 @@ class Leases:
                 try:
                     self._attend()
                 except Exception as error:  # told now, as closing a client that has no scheduler is slow
-                    lost = ClusterLost("Lost the Dask scheduler.")
+                    cause = "" if isinstance(error, OSError) else f" ({one_line(error)})"
+                    lost = ClusterLost(f"Lost the Dask scheduler{cause}.")
                     self._failure = error if isinstance(error, AutoensError) else lost
         except Exception as error:
             failed = AutoensError(f"The Dask cluster did not start ({one_line(error)}).")
@@ -97,16 +101,37 @@ class Leases:
                     on_error="ignore",
                     callback_timeout=ANSWER_SECONDS,
                 )
-            if roll_call.expired():
-                self._call_roll()
-                roll_call = Deadline(_ROLL_CALL_SECONDS)
-            if self.threads:
+            if not roll_call.expired():
+                continue
+            self._call_roll()
+            roll_call = Deadline(_ROLL_CALL_SECONDS)
+            if self.threads and not self._are_all_stalled():
                 patience = Deadline(_EMPTY_SECONDS)
+            elif patience.expired() and self.threads:
+                raise ClusterLost(f"Every Dask worker has paused for lack of memory. {_MORE_MEMORY}")
             elif patience.expired():
                 raise ClusterLost(f"The Dask cluster has had no workers for {_EMPTY_SECONDS} seconds.")
 
+    def _are_all_stalled(self) -> bool:
+        """A worker that is short of memory pauses. Once its last fit has ended, nothing will free more."""
+        client = self.client
+        if client.sync(client.scheduler.ncores_running, callback_timeout=ANSWER_SECONDS):  # type: ignore[union-attr]
+            return False
+        busy = client.run(count_tasks, on_error="ignore", callback_timeout=ANSWER_SECONDS)
+        return not any(busy.values())
+
+    def _count_deaths(self, earlier: dict[str, int]) -> None:
+        """A worker that the table does not fit in is restarted, and would be sent it without end."""
+        self._deaths = (
+            0 if self.ready() else self._deaths + len(earlier.keys() - self.threads.keys() - self._served)
+        )
+        if earlier and self._deaths > _MOST_DEATHS * len(earlier):
+            raise ClusterLost(f"The Dask workers keep dying as they load the table. {_MORE_MEMORY}")
+        self._served.update(self.ready())
+
     def _call_roll(self) -> None:
-        self.threads = self.client.nthreads(callback_timeout=ANSWER_SECONDS)
+        earlier, self.threads = self.threads, self.client.nthreads(callback_timeout=ANSWER_SECONDS)
+        self._count_deaths(earlier)
         self._leases = {
             at: lease
             for at, lease in self._leases.items()

@@ -87,7 +87,8 @@ class Cluster:
             raise _Interrupted
         arguments = leases.run, ticket, dumps(task), deadline.remaining()
         future = client.submit(serve, *arguments, key=ticket, workers=list(workers))
-        arrival = asyncio.run_coroutine_threadsafe(_fetched(future), client.loop.asyncio_loop)
+        loop = client.loop.asyncio_loop  # type: ignore[union-attr]
+        arrival = asyncio.run_coroutine_threadsafe(_fetched(future), loop)
         try:
             while not wait([arrival], _POLL_SECONDS).done:
                 leases.check()
