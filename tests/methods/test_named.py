@@ -195,7 +195,8 @@ def test_a_member_is_refused_its_own_training_rows(member):
 
 def test_the_example_in_the_docs():
     page, names = (Path(__file__).parents[2] / "docs/estimators.md").read_text(encoding="utf-8"), {}
-    exec(page.split("```python")[1].split("```")[0], names)
+    blocks = [part.split("```")[0] for part in page.split("```python")[1:]]
+    exec(next(block for block in blocks if "accuracy =" in block), names)
     assert names["accuracy"] > 0.9
 
 
