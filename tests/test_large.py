@@ -137,12 +137,21 @@ def test_a_run_on_a_table_on_disk_scores_its_rows_as_its_model_does(export, tmp_
     table = [f"data.{key}={tmp_path / 'train.parquet'}" for key in ("path", "test_path")]
     keys = ["budget.seconds=null", "budget.trials=2", "validation.holdout=0.1", "baseline=null"]
     settings = compose([*table, *keys, "data.target=y", "data.id=customer"])
-    outcome = train(problem_from_files(settings, print), settings, Deadline(), print)
+    problem = problem_from_files(settings, print)
+    (tmp_path / "train.parquet").write_text("written over")
+    outcome = train(problem, settings, Deadline(), print)
     scored = outcome.out_of_fold()
     assert scored.customer.tolist() == export.customer[scored.row].tolist()
     assert outcome.scores.test < 0.35
     held = outcome.model.predict(export.iloc[scored.row])
     assert np.sqrt(np.mean(np.square(held - scored.prediction))) < 0.05  # the weights are cross-fitted
+
+
+def test_a_large_table_with_few_labelled_rows_is_a_small_one(export, lower_the_bar):
+    lower_the_bar()
+    y, settings = export.y.where(export.index < 500), compose(["budget.seconds=1"])
+    table = problem_from_arrays(export.drop(columns="y"), y, None, "regression", settings, print).data.table
+    assert not table.is_large and isinstance(table.source, pd.DataFrame) and len(table.source) == 490
 
 
 def climb(seconds_a_row, bytes_free=2e9, net_weight=0.5):
@@ -152,7 +161,7 @@ def climb(seconds_a_row, bytes_free=2e9, net_weight=0.5):
     data = SimpleNamespace(
         table=table, truth=Truth(np.broadcast_to(0.0, rows)), folds=[Fold(range(rows), [])]
     )
-    memory = SimpleNamespace(present_room=lambda idle: bytes_free)
+    memory = SimpleNamespace(present_room=lambda idle, copies: bytes_free, tell_of_sample=print)
     ladder = Ladder(data, Purse(Deadline(), lambda: left[0], 600, workers=2, folds=1), record, memory)
     settings, given = compose([]), {"booster": [], "mlp": []}
     starts = {"booster": {"learning_rate": 0.1, "early_stopping_rounds": 1}, "mlp": {"duration": 1.0}}

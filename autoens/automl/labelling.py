@@ -10,6 +10,7 @@ from autoens.automl.tables import read
 from autoens.config.data import DataSettings
 from autoens.data import Schema, Target, select
 from autoens.data.frames import counted
+from autoens.data.spilled import Spilled
 from autoens.data.truth import Truth
 from autoens.errors import DataError
 from autoens.features import Table
@@ -51,7 +52,8 @@ def label(source: Source, schema: Schema, target: Target) -> Labelled:
     scaled = None if weights is None else weights[kept] / weights[kept].mean()
     truth = Truth(y[kept].astype(np.intp if target.classes else np.float64), scaled)
     if len(kept) < len(matrix):
-        matrix, cells = matrix.only(kept), cells.iloc[kept]
+        matrix = matrix.only(kept)
+        cells = cells.iloc[kept] if isinstance(matrix.values, Spilled) else cells.iloc[kept, :]
     return Labelled(kept, as_table(matrix, cells), truth, notes)
 
 

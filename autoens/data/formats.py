@@ -33,7 +33,10 @@ def read_file(path: Path, rows: int | None = None, lazy: bool = False) -> Iterat
     If `lazy`, a large Parquet file gives a `LargeFrame`.
     """
     if path.is_dir():
-        raise DataError(f"{path} is a folder, not a file. A folder of Parquet files needs executor=dask.")
+        raise DataError(
+            f"{path} is a folder, not a file. With executor=dask, "
+            "command=fit, predict and evaluate take a folder of Parquet files in data.path."
+        )
     if not path.is_file():
         raise DataError(f"There is no file {path}.")
     check_limit(str(path), path.stat().st_size, "bytes")

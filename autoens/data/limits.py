@@ -13,7 +13,7 @@ SMALL_TABLE = 3000  # rows, below which validation and the portfolio are more ca
 
 _LARGE_ROWS = 400_000
 _LARGE_CELLS, _FEWEST_LARGE_ROWS = 100_000_000, 50_000
-_SPREAD_IT = " A Parquet table of any size can be spread over workers with executor=dask."
+_SPREAD_IT = " With executor=dask, command=fit, predict and evaluate take larger Parquet in data.path."
 
 
 def is_large(rows: int, columns: int) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from autoens.data.limits import is_large
 from autoens.data.spilled import Spilled
 
 
@@ -24,8 +25,8 @@ class Matrix:
         return self._of_rows(rows, self.values[rows])
 
     def only(self, rows: np.ndarray) -> "Matrix":
-        """As indexing does, but a matrix on disk stays there."""
-        if isinstance(self.values, Spilled):
+        """As indexing does, but a matrix on disk stays there if it is still large."""
+        if isinstance(self.values, Spilled) and is_large(len(rows), self.values.shape[1]):
             return self._of_rows(rows, Spilled.of(column[rows] for column in self.values.T))
         return self[rows]
 

@@ -1,14 +1,17 @@
 """A Parquet file as frames: whole, in runs of rows, or a column at a time."""
 
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pyarrow.parquet import ParquetFile
+from pyarrow.parquet import FileMetaData, ParquetFile
 
 from autoens.data.lazy import LargeFrame
 from autoens.data.limits import check_shape, is_large
+from autoens.data.scratch import Scratch
 from autoens.errors import DataError
 
 _NULLABLE = {pa.bool_(): pd.BooleanDtype()} | {
@@ -48,9 +51,16 @@ def _spaced_index(schema: pa.Schema, positions: pd.RangeIndex) -> pd.Index | Non
 
 
 def _by_column(path: Path) -> LargeFrame:
-    """The file stays open, so it may be moved or replaced meanwhile, but not written over."""
-    handle = pa.OSFile(str(path))
-    file = ParquetFile(handle)
+    """From a copy, as the file may be written over before the run has ended."""
+    scratch = Scratch()
+    with path.open("rb") as original, scratch.writing() as copy:
+        shutil.copyfileobj(original, copy)
+
+    def opened(metadata: FileMetaData | None = None) -> ParquetFile:
+        stored = pa.BufferReader(pa.py_buffer(scratch.mapped(np.dtype(np.uint8))))
+        return ParquetFile(stored, metadata=metadata, pre_buffer=False)
+
+    file = opened()
     schema, positions = file.schema_arrow, pd.RangeIndex(file.metadata.num_rows)
     names = _as_frame(schema.empty_table(), positions[:0]).columns
     described = (schema.pandas_metadata or {}).get("columns", [])
@@ -61,11 +71,11 @@ def _by_column(path: Path) -> LargeFrame:
         if spaced is not None and at == 0 and names[0] not in schema.names:
             return pd.Series(spaced)
         try:
-            reader = ParquetFile(handle, metadata=file.metadata, pre_buffer=False)  # one for each thread
+            reader = opened(file.metadata)  # its pages leave memory with it
             column = reader.read([fields.get(names[at], names[at])], use_threads=False).column(0)
         except (OSError, pa.ArrowException) as error:
             cause = " ".join(str(error).split())
-            raise DataError(f"{path} cannot be read, or was written over during the run: {cause}") from error
+            raise DataError(f"{path} cannot be read: {cause}") from error
         # Python's own objects, one for each cell, would take four times the memory.
         return column.to_pandas(
             types_mapper=_NULLABLE.get if column.null_count else None, date_as_object=False

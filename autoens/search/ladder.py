@@ -51,6 +51,7 @@ class Ladder:
         self._seconds = purse.total_work / purse.workers
         self._timed = math.isfinite(self._seconds)
         self._climbed, self._at_top = 0, not self._timed
+        self._copies = bool(self._footprint.texts) or purse.folds > 1 or not self._timed
         self._waiting: list[Tuner] = []
         self._planned: dict[Tuner, _Planned] = {}
         self._reached: dict[Tuner, int] = {}  # rows
@@ -86,12 +87,15 @@ class Ladder:
 
     def _usual_rows(self, tuner: Tuner, params: Params) -> float:
         if self._timed:
-            wanted, room = self._reached.get(tuner, self._scouted_rows), self._memory.present_room(idle=False)
-            room /= self._whole.workers
+            wanted = self._reached.get(tuner, self._scouted_rows)
+            room = self._memory.present_room(idle=False, copies=self._copies) / self._whole.workers
         else:  # the result must not depend on the machine
-            wanted, room = math.inf, self._memory.planned_room() / _UNTIMED_FITS
+            wanted, room = math.inf, self._memory.planned_room(self._copies) / _UNTIMED_FITS
         affordable = room / self._footprint.bytes_a_row(tuner.learner.kind, params) - self._held_rows
-        return min(wanted, max(affordable, _FEWEST_SCOUTED))
+        rows = min(wanted, max(affordable, _FEWEST_SCOUTED))
+        if self._at_top and rows < wanted:
+            self._memory.tell_of_sample(tuner.name, int(rows), self._all_rows)
+        return rows
 
     def _plan(self, promising: dict[Tuner, Finalist]) -> None:
         left, workers, folds = self._whole.seconds_left(), self._whole.workers, self._whole.folds
@@ -102,7 +106,8 @@ class Ladder:
         waves = math.ceil(len(promising) * folds / workers) + (folds > 1)  # a first fold runs alone
         fold_seconds, spare = _FITTING_PART * seconds / waves, max(workers - len(promising) * folds, 0)
         side_by_side = folds == 1 and len(promising) <= workers  # else any fits may run together
-        room = self._memory.present_room(idle=True) / (1 if side_by_side else workers)
+        copies = self._copies or not all(each.follows_portfolio for each in promising)
+        room = self._memory.present_room(idle=True, copies=copies) / (1 if side_by_side else workers)
         # The learner that needs the fewest bytes for a row, the booster, chooses first.
         for place, tuner in enumerate(sorted(promising, key=lambda each: not _takes_threads(each)), start=1):
             threads = 1 + spare // folds * _takes_threads(tuner)
@@ -113,6 +118,8 @@ class Ladder:
             rows = int(
                 max(min(promotion.affordable_rows, claim / each_row - self._held_rows), _FEWEST_SCOUTED)
             )
+            if rows < int(promotion.affordable_rows):
+                self._memory.tell_of_sample(tuner.name, rows, self._all_rows)
             room -= (rows + self._held_rows) * each_row * side_by_side
             self._planned[tuner] = _Planned(promotion.params(rows), rows, fold_seconds, threads)
             self._reached[tuner] = rows

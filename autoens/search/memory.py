@@ -19,6 +19,7 @@ _PLANNED = 0.65  # for the fits on a large table, which leaves a margin below `_
 _LEAST_ROOM = 50e6
 # With no limit given, a run on a large table aims at twice the table's size as float32, and this much more.
 _BYTES_A_CELL, _FURTHER_BYTES = 8, 1e9
+_AIM_FOR_COPIES = 6e9
 _PROGRAM_BYTES, _HELD_BYTES_A_ROW = 850e6, 32  # with MLflow's process; targets and folds
 
 
@@ -36,18 +37,28 @@ class MemoryGuard:
                 f"{_gigabytes(self._floor)} before any fit. Raise it, or use fewer rows or columns."
             )
 
-    def planned_room(self) -> float:
-        """The bytes that the fits on a large table may take between them, whatever the machine."""
+    def planned_room(self, copies: bool) -> float:
+        """The bytes that the fits on a large table may take between them, whatever the machine.
+
+        Fits that need `copies` of their rows as floats could learn from few within the usual aim.
+        """
         rows, columns = self._fitter.data.table.matrix.values.shape
-        aim = self._given or _BYTES_A_CELL * rows * columns + _FURTHER_BYTES
+        aim = self._given or max(_BYTES_A_CELL * rows * columns + _FURTHER_BYTES, _AIM_FOR_COPIES * copies)
         return max(aim - _PROGRAM_BYTES - _HELD_BYTES_A_ROW * rows, _LEAST_ROOM)
 
-    def present_room(self, idle: bool) -> float:
+    def present_room(self, idle: bool, copies: bool) -> float:
         """The same, but within what the machine has, and less what the finalists have taken."""
         if idle:
             release_memory()
             self._kept = max(memory_in_use() - self._floor, 0)
-        return max(min(self.planned_room(), _PLANNED * self._room) - self._kept, _LEAST_ROOM)
+        return max(min(self.planned_room(copies), _PLANNED * self._room) - self._kept, _LEAST_ROOM)
+
+    def tell_of_sample(self, learner: str, rows: int, all_rows: int) -> None:
+        """Once for each learner, and only where memory costs it most of the rows."""
+        if 2 * rows < all_rows and learner not in self._told:
+            self._told.add(learner)
+            text = f"Memory limits {learner} to {rows:,} of {all_rows:,} rows. Raise budget.memory for more."
+            self._listener(Note(text))
 
     def admits_another(self, running: int) -> bool:
         """Where memory is tight, candidates run one at a time, and each makes its features afresh."""

@@ -13,6 +13,7 @@ from autoens.search.tuner import FASTEST_RATE, Tuner, pace
 _GROWTH = 1.2  # a booster's time to converge goes as this power of the rows
 _HURRIED_RATE, _SLOWEST_RATE = 0.2, 0.02  # fewer rows at a slower rate would do worse than the first
 _NET_PASSES = 4  # over its rows, encoding them included: it makes more of new rows than of further epochs
+_FEWEST_ROUNDS = 100
 _MARGIN = 0.7  # for a learner that cannot hurry
 _KEPT_FEATURES = ("dates", "words")  # the others would cost more rows than they are worth
 
@@ -70,7 +71,11 @@ class Promotion:
         trial, params = self.last.trial, self.last.member.candidate.params
         if not (trial.rounds and self._is_free("learning_rate") and params.get("early_stopping_rounds")):
             return None
-        return pace(self._last_seconds, trial.rounds, params, cut_short=any(self.last.readings))
+        cut_short = any(self.last.readings)
+        measured = pace(self._last_seconds, trial.rounds, params, cut_short)
+        # A fit that the clock stopped after a few rounds says little of how many it needed.
+        least = self._last_seconds / trial.rounds * _FEWEST_ROUNDS * params["learning_rate"]
+        return max(measured, least) if cut_short else measured
 
     @property
     def _last_rows(self) -> int:
