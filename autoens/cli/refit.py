@@ -4,32 +4,40 @@ import json
 from dataclasses import replace
 from typing import Any
 
+import pandas as pd
+
 from autoens.automl.recipe import recipe_of, refit_settings
 from autoens.automl.tables import read
 from autoens.cli.fit import fit
 from autoens.cli.invocation import key_of
 from autoens.cli.job import Job
 from autoens.cli.scoring import open_model
-from autoens.config.data import DataSettings
 from autoens.config.parse import compose
 from autoens.config.settings import Settings
+from autoens.extras import require_extra
 from autoens.model import Model
+from autoens.partitioned.pieces import ParquetTable, is_parquet
 from autoens.tracking import Tracker
 
 
 def refit(job: Job, tracker: Tracker | None) -> None:
     model = open_model(job.settings)
     typed = set(map(key_of, job.invocation.overrides))
-    settings = refit_settings(model, _columns(job.settings.data, model), job.settings, compose([]), typed)
+    settings = refit_settings(model, _columns(job.settings, model), job.settings, compose([]), typed)
     config = _as_written(settings, job.config)
     if tracker:
         tracker.config = config
     fit(replace(job, settings=replace(settings, command="fit", model=None), config=config), tracker)
 
 
-def _columns(data: DataSettings, model: Model) -> list[str]:
+def _columns(settings: Settings, model: Model) -> list[str]:
     """As the fit will find them. A first chunk may have others, such as a nameless and empty one."""
-    frame = read(str(data.path), data).frame
+    path = str(settings.data.path)
+    if settings.executor.kind == "dask" and is_parquet(path):  # it may not fit on this machine
+        require_extra("dask", "executor=dask")
+        frame = pd.DataFrame(columns=ParquetTable.open(path).names)
+    else:
+        frame = read(path, settings.data).frame
     model.schema.positions(frame)  # names a column that the model needs and the table lacks
     return list(map(str, frame.columns))
 
