@@ -18,7 +18,8 @@ from sklearn.preprocessing import StandardScaler
 from autoens import AutoEnsembleClassifier, AutoEnsembleRegressor, BoosterClassifier, load, save
 from autoens.ensemble import StackingClassifier
 
-QUICK = {"seconds": None, "trials": 1, "overrides": ["baseline=null", "validation.folds=3"]}
+FEW_FITS = ["baseline=null", "validation.folds=3"]
+QUICK = {"seconds": None, "trials": 1, "overrides": FEW_FITS}
 
 
 def test_in_a_pipeline_under_cross_val_score(make_table):
@@ -30,19 +31,19 @@ def test_in_a_pipeline_under_cross_val_score(make_table):
 
 def test_a_grid_search_gives_the_same_in_other_processes(make_table):
     X, y = make_table("regression")
-    grid = {"overrides": [["baseline=null", "data.drop=[age]"], ["baseline=null"]], "trials": np.arange(1, 2)}
+    grid = {"overrides": [[*FEW_FITS, "data.drop=[age]"], FEW_FITS], "trials": np.arange(1, 2)}
     here, apart = (
         GridSearchCV(AutoEnsembleRegressor(None), grid, cv=2, n_jobs=n_jobs, error_score="raise").fit(X, y)
         for n_jobs in (1, 2)
     )
     get_reusable_executor().shutdown()
-    assert apart.best_params_["overrides"] == ["baseline=null"]
+    assert apart.best_params_["overrides"] == FEW_FITS
     np.testing.assert_array_equal(apart.cv_results_["mean_test_score"], here.cv_results_["mean_test_score"])
 
 
 def test_a_pickle_and_a_refitted_clone_predict_the_same(make_table):
     X, y = make_table()
-    model = AutoEnsembleClassifier(None, trials=5, overrides=["ensemble=stack"]).fit(X, y)
+    model = AutoEnsembleClassifier(None, trials=5, overrides=[*FEW_FITS, "ensemble=stack"]).fit(X, y)
     expected = model.predict_proba(X)
     for twin in pickle.loads(pickle.dumps(model)), clone(model).fit(X, y):
         np.testing.assert_array_equal(twin.predict_proba(X), expected)
