@@ -99,7 +99,8 @@ def main(data: str, store: str, picture: str | None = None) -> None:
         return pd.DataFrame(by_table).T
 
     errors = gather("error")
-    print(errors.filter([*_PEERS, "flaml 15 s", "autoens 15 s", "autoens 60 s"]).to_string(float_format="{:.5g}".format))
+    shown = [*_PEERS, "flaml 15 s", "autoens 15 s", "autoens 60 s"]
+    print(errors.filter(shown).to_string(float_format="{:.5g}".format))
     for ours, theirs in _CONTESTS:
         verdicts = pd.Series(
             {
