@@ -24,6 +24,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import SVR
 
+from autoens import AutoEnsembleRegressor
 from autoens.data.folds import Structure
 from autoens.data.matrix import Matrix
 from autoens.data.truth import Truth
@@ -338,6 +339,19 @@ class TestUsersEstimators:
         assert model.fit(X, y).score(X, y) == 1
         assert (model.estimator_[-1].C, ONE_HOT_MODEL[-1].C) == (50, 1)
         assert isinstance(model.estimator_[-1].random_state, int)
+
+    @pytest.mark.parametrize("nested", [False, True])
+    def test_in_a_run_the_frame_holds_only_the_features(self, nested):
+        rng = np.random.default_rng(0)
+        rows = pd.DataFrame(rng.normal(size=(200, 4)), columns=["a", "b", "dropped", "y"])
+        rows["dropped"] = rows.y = rows.a + rows.y
+        mine = "{kind:sklearn,estimator:sklearn.linear_model.LinearRegression,input:frame}"
+        mine = f"{{kind:voting,of:{{one:{mine}}}}}" if nested else mine
+        once = ["budget.trials=1", "baseline=null", "validation.folds=2"]
+        given = [f"learners={{mine:{mine}}}", "data.target=y", "data.drop=[dropped]", *once]
+        model = AutoEnsembleRegressor(None, overrides=given).fit(rows, None)
+        assert model.scores_.estimate.value == pytest.approx(1, abs=0.2)
+        np.testing.assert_array_equal(model.predict(rows[["b", "a"]]), model.predict(rows))
 
     @pytest.mark.parametrize("classes", [2, 3])
     def test_scores_become_calibrated_probabilities(self, table, classes):

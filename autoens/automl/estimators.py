@@ -101,7 +101,7 @@ class _AutoEnsemble(BaseEstimator):
 
     def _remember_columns(self, names: pd.Index) -> None:
         self.n_features_in_ = len(names)
-        vars(self).pop("feature_names_in_", None)  # an earlier fit's
+        self.__dict__.pop("feature_names_in_", None)  # an earlier fit's
         if all(isinstance(name, str) for name in names):
             self.feature_names_in_ = names.to_numpy(dtype=object)
 

@@ -36,12 +36,12 @@ def prepare_learners(problem: Problem, settings: Settings, listener: Listener) -
         except AutoensError as error:
             raise type(error)(f"{key}: {error}") from error
 
+    def prepared(key: str, learner: LearnerSettings) -> LearnerSettings:
+        return _with_models(key, _with_columns(learner, problem), adopt, n_classes)
+
     n_classes = len(problem.target.classes)
-    learners = {
-        name: _with_models(f"learners.{name}", learner, adopt, n_classes)
-        for name, learner in settings.learners.items()
-    }
-    baseline = settings.baseline and _with_models("baseline", settings.baseline, adopt, n_classes)
+    learners = {name: prepared(f"learners.{name}", learner) for name, learner in settings.learners.items()}
+    baseline = settings.baseline and prepared("baseline", settings.baseline)
     if baseline and _is_specialist(baseline.fixed.get("model"), n_classes):
         raise ConfigError("baseline.model must know every class of the target.")
     settings = replace(
@@ -49,6 +49,17 @@ def prepare_learners(problem: Problem, settings: Settings, listener: Listener) -
     )
     _check_ensemble(settings, problem.data.truth.classify)
     return settings
+
+
+def _with_columns(learner: LearnerSettings, problem: Problem) -> LearnerSettings:
+    """An estimator that reads raw cells gets the features alone: never the target, the ids or a leak."""
+    paths = [
+        name.removesuffix("input")
+        for name, value in learner.given_values()
+        if name.rpartition(".")[2] == "input" and value == "frame" and "params" not in name.split(".")[-2:]
+    ]
+    names = [column.name for column in problem.schema.features]
+    return replace(learner, fixed=learner.fixed | {f"{path}columns": names for path in paths})
 
 
 def _with_models(

@@ -146,5 +146,8 @@ def _with_decided_baseline(
 def _score_test(problem: Problem, model: Model, workers: Workers) -> float | None:
     if (test := problem.test) is None:
         return None
-    predictions = model.scorable(model.predict_table(test.table, workers.pool.map), problem.metric)
+    predicted = np.concatenate(
+        [model.predict_table(block, workers.pool.map) for block in test.table.blocks()]
+    )
+    predictions = model.scorable(predicted, problem.metric)
     return problem.metric.score(test.truth.y, predictions, test.truth.weight)

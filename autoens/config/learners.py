@@ -39,6 +39,11 @@ class LearnerSettings:
     portfolio: bool = False  # whether it leaves what to try to its kind
     each: tuple[str, ...] = ()  # the parameters whose listed variants are its starts
 
+    def given_values(self) -> list[tuple[str, Any]]:
+        """Each value that is written for a parameter: fixed, in a start, or among its choices."""
+        set_out = [item for params in (self.fixed, *self.start) for item in params.items()]
+        return set_out + [(name, value) for name, values in self.choices.items() for value in values]
+
 
 @dataclass(frozen=True)
 class Recipe:

@@ -47,7 +47,7 @@ _NAMES = {
     ),
     "naive_bayes": "alpha bins temperature var_smoothing",
     "pretrained": "model",
-    "sklearn": "estimator holds_rows input params",
+    "sklearn": "columns estimator holds_rows input params",
     "spline": "l2 penalty",
     "stacking": "cv layers of passthrough",
     "tree": (

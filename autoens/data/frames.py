@@ -44,12 +44,17 @@ def as_series(values: Any) -> pd.Series:
     return frame.iloc[:, 0]
 
 
+def collected(table: Any) -> Any:
+    """A lazy frame's rows. Anything else stays as it is."""
+    is_lazy = hasattr(type(table), "collect_schema") and hasattr(type(table), "collect")
+    return table.collect() if is_lazy else table
+
+
 def _as_pandas(table: Any) -> Any:
     """A Polars or Arrow object in pandas. Anything else stays as it is."""
     if isinstance(table, pd.DataFrame | pd.Series):  # whose attributes include its columns
         return table
-    if hasattr(table, "collect_schema") and hasattr(table, "collect"):  # a lazy frame
-        table = table.collect()
+    table = collected(table)
     name = getattr(table, "name", None)
     table = table.to_arrow() if hasattr(table, "to_arrow") else table
     if isinstance(table, pa.Table | pa.RecordBatch):

@@ -1,5 +1,6 @@
 """A table that is too large to copy. Its numbers lie on disk, and whoever needs some rows draws them."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,10 @@ class LargeTable(Table):
 
     def __getitem__(self, rows: np.ndarray | slice) -> Table:
         return _Drawn(self, positions(rows, len(self)), self.structure[rows])
+
+    def blocks(self) -> Iterator[Table]:
+        step = max(_LOADED_CELLS // self.matrix.values.shape[1], 1)
+        return (self[start : start + step] for start in range(0, len(self), step))
 
     def encoder(self, kind: type[Made]) -> Made:
         return self.once(kind, lambda: self._fit(kind))

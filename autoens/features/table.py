@@ -1,7 +1,7 @@
 """Rows in whichever form a learner wants them. Each form is made once, and shared by all subsets."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Protocol, Self, TypeVar
 
@@ -94,6 +94,10 @@ class Table:
 
     def forget(self, key: Any) -> None:
         self._made.pop(key, None)
+
+    def blocks(self) -> Iterator["Table"]:
+        """All rows in order, as tables that can each be held in memory."""
+        yield self
 
     def detached(self) -> "Table":
         """These rows alone, so that making a view does not cost what the whole table's would."""

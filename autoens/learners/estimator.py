@@ -17,6 +17,7 @@ from autoens.booster.estimators.base import (
     target_column,
 )
 from autoens.booster.estimators.features import Features
+from autoens.data.frames import collected
 from autoens.data.matrix import Matrix
 from autoens.data.truth import Truth
 from autoens.deadline import Deadline
@@ -61,7 +62,7 @@ class TableEstimator(Stored, BaseEstimator):
         """`X` is an array, a data frame or a `Table`. The last of `eval_set` decides when to stop early."""
         self._validate_params()
         forget_fit(self)
-        table = self._learn_table(X)
+        table = self._learn_table(collected(X))
         y = target_column(y, len(table))
         self._learn_target(y)
         held = None
@@ -122,7 +123,7 @@ class TableEstimator(Stored, BaseEstimator):
     def _checked_predict(self, X: Any) -> np.ndarray:
         if "stopped_by_deadline_" not in vars(self):  # scikit-learn's check takes longer than a row does
             check_is_fitted(self)
-        return self._predict(self._table(X))
+        return self._predict(self._table(collected(X)))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

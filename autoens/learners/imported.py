@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.utils._param_validation import StrOptions
 
+from autoens.data import select
 from autoens.deadline import Deadline
 from autoens.errors import ConfigError
 from autoens.features import Examples, Scaler, Table
@@ -29,6 +30,7 @@ class _Imported(TableEstimator):
     estimator: str | None = None  # the path of a class, or of an estimator such as a pipeline, to be cloned
     params: dict[str, Any] | None = None
     input: str = "scaled"
+    columns: list[str] | None = None  # of the frame; a run sets them, as its rows also hold the target
     holds_rows: bool = True  # only the user can know that it does not
     random_state: int | None = 0
 
@@ -37,6 +39,7 @@ class _Imported(TableEstimator):
         "estimator": [str, None],
         "params": [dict, None],
         "input": [StrOptions({"scaled", "numbers", "frame"})],
+        "columns": [list, None],
         "holds_rows": ["boolean"],
         "random_state": SEED,
     }
@@ -86,7 +89,10 @@ class _Imported(TableEstimator):
     def _rows(self, table: Table) -> Any:
         """A copy, since the estimator may write to it and other learners share it."""
         if self.input == "frame":
-            return table.source.copy() if hasattr(table.source, "copy") else table.source
+            rows = table.source
+            if self.columns is not None and hasattr(rows, "columns"):
+                rows = select(rows, self.columns).set_axis(self.columns, axis=1)
+            return rows.copy() if hasattr(rows, "copy") else rows
         return np.array(table.matrix.values if self.scaler_ is None else table.view(self.scaler_), np.float64)
 
 

@@ -141,7 +141,7 @@ def _to_store(record: Record, events: Sequence[Event]) -> dict[str, Any]:
 
 
 def _retold(stored: dict[str, Any], listener: Listener) -> Record:
-    trials = {}
+    trials: dict[str, Any] = {}
     for event in stored["events"]:
         if isinstance(event, str):
             listener(Note(event))
@@ -158,10 +158,8 @@ def _retold(stored: dict[str, Any], listener: Listener) -> Record:
 
 def _values_of(parameter: str, settings: Settings) -> list[Any]:
     """In any learner, at any depth, whether fixed or to be tried."""
-    given: list[tuple[str, Any]] = []
-    for learner in filter(None, [*settings.learners.values(), settings.baseline]):
-        given += [item for params in (learner.fixed, *learner.start) for item in params.items()]
-        given += [(name, value) for name, values in learner.choices.items() for value in values]
+    learners = filter(None, [*settings.learners.values(), settings.baseline])
+    given = [item for learner in learners for item in learner.given_values()]
     return [value for name, value in given if value and name.rpartition(".")[2] == parameter]
 
 

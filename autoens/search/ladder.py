@@ -44,7 +44,11 @@ class _Planned:
 class Ladder:
     """With no clock nothing is promoted: each candidate gets the rows that the planned memory holds."""
 
-    def __init__(self, data: Dataset, purse: Purse, record: Record, memory: MemoryGuard) -> None:
+    def __init__(
+        self, data: Dataset, purse: Purse, record: Record, memory: MemoryGuard, shares_cores: bool = True
+    ) -> None:
+        """`shares_cores` if an idle worker can lend its core to another's fit, as a cluster's cannot."""
+        self._shares_cores = shares_cores
         self._whole, self._record, self._memory = purse, record, memory
         self._footprint, self._all_rows = Footprint.of(data), max(len(fold.train) for fold in data.folds)
         self._held_rows = max(len(fold.valid) for fold in data.folds)  # which each fit holds too
@@ -110,7 +114,7 @@ class Ladder:
         room = self._memory.present_room(idle=True, copies=copies) / (1 if side_by_side else workers)
         # The learner that needs the fewest bytes for a row, the booster, chooses first.
         for place, tuner in enumerate(sorted(promising, key=lambda each: not _takes_threads(each)), start=1):
-            threads = 1 + spare // folds * _takes_threads(tuner)
+            threads = 1 + spare // folds * (self._shares_cores and _takes_threads(tuner))
             spare -= (threads - 1) * folds
             promotion = Promotion(tuner, promising[tuner], self._all_rows, fold_seconds * threads)
             each_row = self._footprint.bytes_a_row(tuner.learner.kind, promotion.setting)

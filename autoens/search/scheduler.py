@@ -73,8 +73,10 @@ class Search:
         self._width = busy if self._timed else settings.search.batch
         work = max(self._seconds_left(), FIRST_MODEL_SECONDS) * workers
         self._purse = Purse(self._deadline, self._seconds_left, work, workers, len(data.folds))
-        self._ladder = Ladder(data, self._purse, self._record, self._memory) if data.table.is_large else None
-        self._purse = self._ladder.purse if self._ladder else self._purse
+        self._ladder: Ladder | None = None
+        if data.table.is_large:
+            self._ladder = Ladder(data, self._purse, self._record, self._memory, not fitter.workers.cluster)
+            self._purse = self._ladder.purse
         purse = self._purse if self._timed else None
         self._shape = len(data.folds[-1].train), data.table[:1].matrix.values.shape[1]
         self._turns = Turns(self._tuners, self._record, purse, self._shape[0])

@@ -3,7 +3,7 @@
 #         search: {params.C: {low: 0.1, high: 100.0, log: true}}}
 kind: sklearn
 share: 1
-input: scaled  # or numbers (blanks as NaN, categories as codes), or frame (the columns as they were read)
+input: scaled  # or numbers (blanks as NaN, categories as codes), or frame (the features as they were read)
 holds_rows: true  # say false if your estimator keeps no training rows
 search: {}
 start:
