@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -79,12 +80,14 @@ def test_table_larger_than_any_worker_or_the_client(client, tmp_path):
     workers, address = set(client.nthreads()), f"executor.address={client.scheduler.address}"
     arguments = ["data.path=big.parquet", "data.target=y", "hydra.run.dir=RUN", "tracking=none", address]
     arguments += [*QUICK, "learners.booster.n_estimators=10", "executor.sample_rows=10000"]
-    with subprocess.Popen(
-        [sys.executable, "-m", "autoens", *arguments], cwd=tmp_path, stdout=subprocess.PIPE, text=True
-    ) as process:
-        out, peak = process.stdout.read(), os.wait4(process.pid, 0)[2].ru_maxrss * 1024
+    command, peak = [sys.executable, "-m", "autoens", *arguments], 0
+    with psutil.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as process:
+        while process.poll() is None:  # watched, as the system's own peak starts from that of this process
+            peak = max(peak, process.memory_info().rss)
+            time.sleep(0.01)
+        out = process.stdout.read()
     assert "too large to be held whole" in out and "1,000,000 rows in" in out
-    assert peak < size and set(client.nthreads()) == workers
+    assert 0 < peak < size and set(client.nthreads()) == workers
     assert any(name.endswith("_partitioned") for name in load(tmp_path / "RUN/model").weights)
 
 

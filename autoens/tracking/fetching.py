@@ -35,7 +35,7 @@ def fetch_model(uri: str, tracking_uri: str, into: Path) -> Path:
     os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
     import mlflow
 
-    exported: Any = os.environ.get("MLFLOW_TRACKING_URI")
+    exported = os.environ.get("MLFLOW_TRACKING_URI")
     try:
         mlflow.set_tracking_uri(store)  # the lookup of `models:/` ignores a store that is passed to it
         mlflow.artifacts.download_artifacts(uri, dst_path=str(into))
@@ -43,7 +43,8 @@ def fetch_model(uri: str, tracking_uri: str, into: Path) -> Path:
         cause = str(error).partition("\n")[0]
         raise ModelError(f"MLflow could not fetch {uri} (tracking.uri): {cause}") from error
     finally:
-        mlflow.set_tracking_uri(exported)  # it also sets the variable, which a sweep's next job reads
+        mlflow.set_tracking_uri(None)  # type: ignore[arg-type]  # which also clears the variable
+        os.environ.update({"MLFLOW_TRACKING_URI": exported} if exported else {})
     if len(manifests := list(into.rglob("model.json"))) != 1:
         raise ModelError(f"{uri} should hold one model of autoens, but it holds {len(manifests)}.")
     return manifests[0].parent
