@@ -81,7 +81,7 @@ def watch(owner, name):
 
 def import_and_watch(name, usual=commands.import_module):
     module = usual(name)
-    watch(module, "train")
+    watch(sys.modules["autoens.partitioned.choosing"], "train")
     watch(sys.modules["autoens.search"].Search, "run")
     return module
 
