@@ -27,7 +27,9 @@ from autoens.ensemble.dataset import Dataset
 from autoens.errors import AutoensError
 from autoens.features import Table
 from autoens.learners import LEARNERS
+from autoens.metrics import choose_metric
 from autoens.search.allowance import Allowance, Purse
+from autoens.search.lineup import line_up
 from autoens.search.portfolio import PORTFOLIO_FILE
 
 DEFAULTS = set(compose().learners)
@@ -219,3 +221,14 @@ def test_one_allowed_core_means_one_worker():
         os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
         print(count_workers(-1), count_workers(-2), count_workers(3))"""
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["1", "1", "3"]
+
+
+@pytest.mark.parametrize(("fixed", "most"), [([], 31), (["learners.booster.num_leaves=100"], 100)])
+def test_on_a_wide_table_the_default_booster_gets_few_leaves_and_no_made_features(fixed, most):
+    table = Table(Matrix(np.zeros((4, 10_000)), np.zeros(10_000, bool)))
+    data = Dataset(table, Truth(np.arange(4.0)), [Fold(np.arange(2), np.arange(2, 4))])
+    settings, metric = compose(["learners=booster", *fixed]), choose_metric("rmse", "regression")
+    (tuner,) = line_up(settings, data, metric, lambda event: None)
+    tried = [tuner.ask().params for _ in range(15)]
+    assert max(each["num_leaves"] for each in tried) == most
+    assert not any("features" in each for each in tried)

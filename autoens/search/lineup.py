@@ -1,8 +1,10 @@
 """A tuner for each learner, with its openings, and with its settings adapted to the table and the metric."""
 
+import math
 import zlib
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Self
 
 from autoens.config.learners import LearnerSettings, Params
 from autoens.config.settings import Settings
@@ -22,6 +24,7 @@ from autoens.search.tuner import Tuner, create_study
 _BASIC_FEATURES = ["dates", "words"]  # without which such a column means little
 _LATER = 1000  # a rank after the whole portfolio
 _WIDE_TABLE = 2500  # columns, from which made features would cost each fold its own copy and bins of them all
+_LEAVES_TIMES_COLUMNS, _USUAL_LEAVES = 300_000, 31  # a booster keeps a histogram of 2 kB for each
 
 
 def seed_of(name: str, settings: Settings) -> int:
@@ -34,7 +37,7 @@ def line_up(settings: Settings, data: Dataset, metric: Metric, listener: Listene
     if metric.params:  # the metric decides the loss, and a transformed target would aim elsewhere
         unclaimed = [opening for opening in unclaimed if "target" not in opening.params]
     tuners: list[Tuner] = []
-    suited = _suited_features(data)
+    suited = _Suited.to(data)
     for name, learner in settings.learners.items():
         starts = starting_points(learner)
         estimator = build(learner.kind, starts[0], data.truth.classify, seed=0)
@@ -68,26 +71,41 @@ def _rank(learner: LearnerSettings, isolated: bool) -> float:
 def baseline_tuner(settings: Settings, data: Dataset, metric: Metric) -> Tuner | None:
     if (learner := settings.baseline) is None:
         return None
-    adapt = partial(_adapt, learner, metric, _suited_features(data), False)
+    adapt = partial(_adapt, learner, metric, _Suited.to(data), False)
     start = Opening(starting_points(learner)[0], rank=0)
     return Tuner(BASELINE, learner, [start], adapt, create_study(settings.search, 0))
 
 
-def _suited_features(data: Dataset) -> dict[str, bool]:
-    """Whether each of these features suits the table. Any other feature does."""
-    row = data.table[:1].matrix
-    too_dear = dict.fromkeys(FEATURES, False) if row.values.shape[1] >= _WIDE_TABLE else {}
-    return too_dear | {"dates": bool(row.dates), "words": bool(row.texts)}
+@dataclass(frozen=True)
+class _Suited:
+    """What a table can bear."""
+
+    features: dict[str, bool]  # any that is not named suits it
+    most_leaves: float
+
+    @classmethod
+    def to(cls, data: Dataset) -> Self:
+        row = data.table[:1].matrix
+        present = {"dates": bool(row.dates), "words": bool(row.texts)}
+        if (columns := row.values.shape[1]) < _WIDE_TABLE:
+            return cls(present, math.inf)
+        return cls(
+            dict.fromkeys(FEATURES, False) | present, max(_LEAVES_TIMES_COLUMNS // columns, _USUAL_LEAVES)
+        )
 
 
 def _adapt(
-    learner: LearnerSettings, metric: Metric, suited: dict[str, bool], engineered: bool, params: Params
+    learner: LearnerSettings, metric: Metric, suited: _Suited, engineered: bool, params: Params
 ) -> Params:
     if has_pretrained(learner.kind, params):
         return confine(learner, params)
     named = params.get("features", _BASIC_FEATURES if engineered else [])
-    features = [name for name in named if suited.get(name, True)] if isinstance(named, list) else named
+    features = (
+        [name for name in named if suited.features.get(name, True)] if isinstance(named, list) else named
+    )
     takes_objective = "objective" in LEARNERS[learner.kind].parameter_names()
     aims = metric.params if takes_objective or "objective" not in metric.params else {}
     adapted = {**aims, **params, "features": features}
+    if learner.portfolio and params.get("num_leaves", 0) > suited.most_leaves:
+        adapted["num_leaves"] = suited.most_leaves
     return confine(learner, {name: value for name, value in adapted.items() if name != "features" or value})
