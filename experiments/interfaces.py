@@ -313,6 +313,7 @@ def print_features(size: Size) -> None:
     of = Features(size)
     for measure in (of.fit, of.predict, of.intervals, of.evaluate, of.explain, of.refit, of.store, of.read):
         measure()
+    mlflow.set_tracking_uri(None)  # or the next size's commands would inherit this store
     ours, peers = (log_loss(of.new_y, each.predict_proba(of.new)) for each in (of.model, of.peer))
     print(
         f"{size.rows:,} rows of 20 columns. The blend of {', '.join(of.model.weights)} has a test log loss "
