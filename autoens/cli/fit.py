@@ -98,8 +98,8 @@ class _Run:
         try:
             outcome = train(problem, self._settings, deadline, self._tell, around)
         except ClusterLost as error:
-            hint = f"To go on: resume={folder}, with a new executor.address or with executor=threads."
-            raise ClusterLost(f"{error} {hint}") from error
+            hint = "with a new executor.address or, if it has no partitions, with executor=threads"
+            raise ClusterLost(f"{error} To go on: resume={folder}, {hint}.") from error
         self._display.close()
         if cut_short := interrupt.cancelled:
             self._tell(Note(f"Interrupted: this is the best ensemble so far. To go on: resume={folder}"))
