@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from autoens.automl.problem import problem_from_arrays, problem_from_files
@@ -90,6 +91,14 @@ def test_a_table_on_disk_poses_the_problem_that_it_does_in_memory(name, export, 
     rows = np.array([5, 8000, 3])
     ours, theirs = (each.data.table[rows].source for each in (big, small))
     pd.testing.assert_frame_equal(ours[["customer", "amount"]], theirs[["customer", "amount"]])
+
+
+def test_a_column_of_spilled_text_takes_only_its_own_room():
+    part = pd.DataFrame({at: np.arange(5000) + at for at in range(50)}).astype("str")
+    frame, before = LargeFrame.spill([part] * 4, "the table"), pa.total_allocated_bytes()
+    column = frame.iloc[:, 7]
+    assert 0 < pa.total_allocated_bytes() - before < 3 * column.memory_usage(index=False)
+    assert column.tolist() == 4 * part[7].tolist()
 
 
 def test_views_made_by_blocks_equal_those_made_whole_also_in_another_process(export, lower_the_bar):

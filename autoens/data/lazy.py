@@ -36,22 +36,26 @@ class LargeFrame:
 
     @classmethod
     def spill(cls, parts: Iterable[pd.DataFrame], source: str) -> Self:
-        """Frames of text with the same columns, as one that lies on disk."""
+        """Frames of text with the same columns, as one that lies on disk.
+
+        Each frame's column is a batch of its own, as Arrow makes room for all of a batch to read any of it.
+        """
         parts, scratch, indexes, rows = iter(parts), Scratch(), [], 0
         first = next(parts)
-        names = first.columns
-        schema = pa.schema((str(at), pa.string()) for at in range(len(names)))
+        names, schema = first.columns, pa.schema({"cells": pa.string()})
         with scratch.writing() as file, pa.ipc.new_file(file, schema) as writer:
             for part in chain([first], parts):
                 check_shape(source, rows := rows + len(part), len(names))
-                texts = [pa.array(cells).cast(pa.string()) for _, cells in part.items()]
-                writer.write_table(pa.table(texts, schema=schema).combine_chunks())
+                for _, cells in part.items():
+                    texts = pa.chunked_array(pa.array(cells).cast(pa.string())).combine_chunks()
+                    writer.write_batch(pa.record_batch([texts], schema))
                 indexes.append(part.index)
 
         def read(at: int) -> pd.Series:
-            stored = pa.py_buffer(scratch.mapped(np.dtype(np.uint8)))
-            only = pa.ipc.IpcReadOptions(included_fields=[at])
-            return pd.Series(pa.ipc.open_file(stored, options=only).read_all().column(0), dtype="str")
+            with scratch.opened() as stored:
+                reader = pa.ipc.open_file(stored)
+                own = range(at, reader.num_record_batches, len(names))
+                return pd.Series(pa.chunked_array([reader.get_batch(each)[0] for each in own]), dtype="str")
 
         return cls(names, indexes[0].append(indexes[1:]), read)
 

@@ -4,7 +4,6 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyarrow.parquet import FileMetaData, ParquetFile
@@ -57,8 +56,7 @@ def _by_column(path: Path) -> LargeFrame:
         shutil.copyfileobj(original, copy)
 
     def opened(metadata: FileMetaData | None = None) -> ParquetFile:
-        stored = pa.BufferReader(pa.py_buffer(scratch.mapped(np.dtype(np.uint8))))
-        return ParquetFile(stored, metadata=metadata, pre_buffer=False)
+        return ParquetFile(scratch.opened(), metadata=metadata, pre_buffer=False)
 
     file = opened()
     schema, positions = file.schema_arrow, pd.RangeIndex(file.metadata.num_rows)
@@ -71,7 +69,7 @@ def _by_column(path: Path) -> LargeFrame:
         if spaced is not None and at == 0 and names[0] not in schema.names:
             return pd.Series(spaced)
         try:
-            reader = opened(file.metadata)  # its pages leave memory with it
+            reader = opened(file.metadata)  # one for each thread
             column = reader.read([fields.get(names[at], names[at])], use_threads=False).column(0)
         except (OSError, pa.ArrowException) as error:
             cause = " ".join(str(error).split())

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import IO
 
 import numpy as np
+import pyarrow as pa
 
 from autoens.errors import DataError
 
@@ -30,7 +31,11 @@ class Scratch:
             yield self._file
             self._file.flush()
 
-    def mapped(self, dtype: np.dtype, start: int = 0, count: int | None = None) -> np.ndarray:
+    def opened(self) -> pa.NativeFile:
+        """For scattered reads. A mapping would take in the megabytes around each, and so the whole file."""
+        return pa.OSFile(f"/dev/fd/{self._file.fileno()}")
+
+    def mapped(self, dtype: np.dtype, start: int, count: int) -> np.ndarray:
         """From the byte `start` on. The pages that are read count as memory only while the array lives."""
         return np.asarray(np.memmap(self._file, dtype, "r", start, count))
 
