@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from unittest.mock import Mock
 
 import dask
@@ -16,14 +17,17 @@ import pytest
 from distributed import Client, LocalCluster
 
 from autoens import AutoEnsembleClassifier, load, save
+from autoens.automl.executing import open_executor
 from autoens.automl.problem import problem_from_arrays
 from autoens.automl.training import train
 from autoens.cli.main import main
 from autoens.config.parse import compose
 from autoens.deadline import Deadline
+from autoens.ensemble.crossfit import CrossFitter, Limits
+from autoens.ensemble.member import Candidate
 from autoens.errors import ConfigError
 from autoens.events import TrialFinished
-from autoens.execution import ClusterLost
+from autoens.execution import ClusterLost, open_threads
 from autoens.search import Journal
 from autoens.storing import pack
 
@@ -130,6 +134,37 @@ def test_refits_and_stacks_equal_those_of_threads(on_cluster, table):
     here, there = fitted(table, overrides).model, fitted(table, [*overrides, on_cluster]).model
     assert all(len(member.estimators) == 1 for member in there.members)
     np.testing.assert_array_equal(here.predict_proba(table[0]), there.predict_proba(table[0]))
+
+
+@pytest.mark.parametrize(
+    "bag",
+    [
+        "sampling: disjoint, vote: weighted, of: {kind: tree}",
+        "max_features: 0.7, features: [dates], of: {kind: booster, n_estimators: 5}",
+        "vote: majority, of: {kind: sklearn, estimator: sklearn.tree.DecisionTreeClassifier}",
+    ],
+)
+def test_idle_workers_share_the_copies_of_a_bag(bag, on_cluster, table):
+    overrides = ["budget.seconds=null", "budget.trials=1", "baseline=null", "validation.holdout=0.3"]
+    overrides += [f"learners={{bag: {{kind: bagging, n_estimators: 5, {bag}, search: {{}}}}}}"]
+    here, there = fitted(table, overrides), fitted(table, [*overrides, on_cluster])
+    assert "Ran 4 fits on the Dask cluster." in there.notes  # two halves of the fold, and of the refit
+    np.testing.assert_array_equal(here.predictions, there.predictions)
+    np.testing.assert_array_equal(here.model.predict_proba(table[0]), there.model.predict_proba(table[0]))
+    assert pack(there.model).arrays.keys() == pack(here.model).arrays.keys()
+
+
+def test_a_shared_bag_that_the_clock_stopped_replays_on_threads(on_cluster, table):
+    settings = compose(["validation.holdout=0.3", on_cluster])
+    problem = problem_from_arrays(*table, None, "classification", settings, print)
+    fitter = partial(CrossFitter, problem.data, problem.metric.loss)
+    endless = Candidate("bag", "bagging", {"n_estimators": 100_000, "of.kind": "tree"}, seed=0)
+    with open_executor(settings, problem.data, Deadline(), print) as open_workers, open_workers() as workers:
+        hurried = fitter(workers)(endless, Limits(fold_seconds=0.2))
+        assert workers.cluster.finished == ["there", "there"] and hurried.cut_short
+    with open_threads(1) as workers:
+        again = fitter(workers)(endless, Limits(replay=hurried.readings))
+    np.testing.assert_array_equal(again.predictions, hurried.predictions)
 
 
 def test_a_killed_worker_changes_nothing_and_gets_the_data_once(users, on_cluster, table, by_threads):

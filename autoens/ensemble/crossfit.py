@@ -15,6 +15,7 @@ from autoens.ensemble.folding import GRACE_SECONDS, OVERRUN, FoldFit, FoldLimits
 from autoens.ensemble.member import Candidate, Member, has_pretrained
 from autoens.ensemble.resharing import reshared
 from autoens.ensemble.rounds import pool_rounds
+from autoens.ensemble.spreading import Work, count_parts, fit_in_parts
 from autoens.errors import one_line
 from autoens.events import Status
 from autoens.execution import ClusterLost, Workers
@@ -98,16 +99,28 @@ class CrossFitter:
         except Exception as error:  # whatever a learner raises costs only its own candidate
             return CrossFit("failed", one_line(error), time.perf_counter() - started)
 
-    def run(self, candidate: Candidate, task: FoldTask, deadline: Deadline) -> FoldFit:
-        """Where the data is on a cluster, there. A pretrained model is here, so its fits stay here."""
+    def run(self, candidate: Candidate, task: FoldTask, deadline: Deadline, fellows: int = 1) -> FoldFit:
+        """Where the data is on a cluster, there. A pretrained model is here, so its fits stay here.
+
+        Workers that are idle are shared among the `fellows` that start together, this task included.
+        """
         cluster, sandbox = self.workers.cluster, self.workers.sandbox
-        if not cluster or cluster.data is not self.data or has_pretrained(candidate.kind, candidate.params):
-            return task(self.data, sandbox, deadline)
-        fit = cluster.call(task, sandbox, deadline, patient=task.limits.required)
-        return replace(fit, estimator=reshared(fit.estimator))
+        if cluster and (cluster.data is not self.data or has_pretrained(candidate.kind, candidate.params)):
+            cluster = None
+
+        def here(work: Work) -> FoldFit:
+            return work(self.data, sandbox, deadline)
+
+        def on_worker(work: Work) -> FoldFit:
+            return cluster.call(work, sandbox, deadline, task.limits.required) if cluster else here(work)
+
+        parts = count_parts(task, (self.workers.count - cluster.busy) // fellows if cluster else 1)
+        fit = on_worker(task) if parts == 1 else fit_in_parts(task, parts, on_worker, here)
+        return replace(fit, estimator=reshared(fit.estimator)) if cluster else fit
 
     def _run_folds(self, candidate: Candidate, indices: Sequence[int], limits: Limits) -> list[FoldFit]:
-        futures = [self.workers.pool.submit(self._fit_fold, candidate, at, limits) for at in indices]
+        pool, fellows = self.workers.pool, len(indices)
+        futures = [pool.submit(self._fit_fold, candidate, at, limits, fellows) for at in indices]
         grace = None
         try:
             while not (grace and grace.expired()):
@@ -123,7 +136,7 @@ class CrossFitter:
             for future in futures:
                 future.cancel()
 
-    def _fit_fold(self, candidate: Candidate, index: int, limits: Limits) -> FoldFit:
+    def _fit_fold(self, candidate: Candidate, index: int, limits: Limits, fellows: int) -> FoldFit:
         seed = int(np.random.SeedSequence([candidate.seed, index]).generate_state(1)[0] >> 1)
         estimator = build(candidate.kind, candidate.params, self.data.truth.classify, seed)
         if candidate.threads > 1:
@@ -136,7 +149,7 @@ class CrossFitter:
         waves = math.ceil((len(self.data.folds) - max(index, 1)) / self.workers.count) + (index == 0)
         waves = 1 if limits.fewer_folds and index == 0 else waves
         task = FoldTask(estimator, index, limits.of_fold(index, part / waves), candidate.most_rows)
-        return self.run(candidate, task, limits.deadline)
+        return self.run(candidate, task, limits.deadline, fellows)
 
     def _gather(self, candidate: Candidate, fits: list[FoldFit]) -> CrossFit:
         started, estimators = time.perf_counter(), tuple(fit.estimator for fit in fits)

@@ -53,6 +53,7 @@ class FoldTask:
     fold: int | None  # None is all rows, with none held out
     limits: FoldLimits
     most_rows: int | None = None
+    predicts: bool = True
 
     def __call__(self, data: Dataset, sandbox: Sandbox, deadline: Deadline) -> FoldFit:
         """On this thread, or for others' code in the sandbox."""
@@ -90,7 +91,8 @@ def _fit(task: FoldTask, train: Examples, valid: Examples, hurry: Deadline, give
     watched = tape.record(Deadline(_LONGEST_SECONDS, hurry)) if replay is None else Tape.replay(replay)
     fit_member(estimator, train, watched, valid if len(valid) else None)
     fitted, predictions = time.perf_counter(), None
-    if len(valid) and (task.fold == 0 or not is_boosted(estimator)):  # the first fold is judged at once
+    at_once = task.fold == 0 or not is_boosted(estimator)  # the first fold is judged before the others run
+    if task.predicts and len(valid) and at_once:
         predictions = predict_rows(estimator, valid.table, give_up)
     readings, now = list(replay or tape.readings) if was_hurried(estimator) else [], time.perf_counter()
     return FoldFit(estimator, predictions, readings, now - started, now - fitted)

@@ -42,6 +42,12 @@ class Cluster:
         self._leases, self._spare, self._starting = leases, spare, True
         self._busy, self._freed = Counter[Place](), threading.Condition()
 
+    @property
+    def busy(self) -> int:
+        """The tasks that are under way."""
+        with self._freed:
+            return self._busy.total()
+
     def call(self, task: Task[Result], sandbox: Sandbox, deadline: Deadline, patient: bool) -> Result:
         """Unless `patient`, raises `TimeoutError` for a task that is not back soon after the deadline."""
         for _ in range(_ATTEMPTS):

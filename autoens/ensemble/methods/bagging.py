@@ -1,8 +1,8 @@
 """Bagging: copies of one learner, each fitted on its own sample of rows and columns."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from numbers import Integral
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
@@ -33,6 +33,13 @@ class _Bagged(NamedTuple):
     predicted: np.ndarray  # for those
 
 
+class Share(NamedTuple):
+    """One worker's part in a fit that several share. With no `numbers`, all the work has been done."""
+
+    numbers: range  # of the copies to fit
+    copies: dict[int, _Bagged]  # by number, which the fit adds to
+
+
 @dataclass(repr=False, eq=False)
 class _Bagging(Copies):
     estimator: Any = None
@@ -47,6 +54,7 @@ class _Bagging(Copies):
     oob_score: bool = False
     n_jobs: int | None = None
     random_state: int | np.random.RandomState | None = None
+    _share: Share | None = field(default=None, init=False)
 
     _parameter_constraints: ClassVar = Copies._parameter_constraints | {
         "sampling": [StrOptions({"bootstrap", "subsample", "disjoint"}), None],
@@ -56,6 +64,11 @@ class _Bagging(Copies):
         "bootstrap_features": ["boolean"],
         "oob_score": ["boolean"],
     }
+
+    def __sklearn_clone__(self) -> Self:
+        twin = super().__sklearn_clone__()
+        twin._share = self._share
+        return twin
 
     @property
     def estimators_samples_(self) -> list[np.ndarray]:
@@ -74,8 +87,12 @@ class _Bagging(Copies):
             unseen = np.flatnonzero(times_drawn == 0) if scored else rows[:0]
             return _Bagged(seat, columns, unseen, trainer.predict(seat, unseen) if len(unseen) else unseen)
 
-        done = self._while_time_lasts(bag, self.n_estimators, deadline)
-        self._numbers, bags = list(done), list(done.values())
+        numbers, copies = self._share or Share(range(self.n_estimators), {})
+        done = self._while_time_lasts(lambda at: bag(numbers[at]), len(numbers), deadline)
+        copies |= {numbers[at]: each for at, each in done.items()}
+        self.stopped_by_deadline_ |= not numbers and len(copies) < self.n_estimators
+        self._numbers = sorted(copies)
+        bags = [copies[number] for number in self._numbers]
         every_column = np.arange(sampler.n_columns)
         self.estimators_features_ = [every_column if each.columns is None else each.columns for each in bags]
         weights = np.ones(len(bags))
