@@ -152,6 +152,21 @@ def test_each_row_is_held_out_left_out_or_in_one_partition(client, tmp_path):
         assert len(source) > 0.45 * len(expected) and source.y.value_counts().min() == 1
 
 
+@pytest.mark.parametrize("role", ["feature", "id"])
+def test_no_partition_learns_from_the_held_out_period(run, role):
+    days = np.random.default_rng(0).integers(0, 100, 20_000)
+    table = numbers(20_000).assign(day=np.datetime64("2024-01-01") + days, news=(days >= 85) * 1.0)
+    table["y"] = np.where(table.news, 1 - table.y, table.y)  # which only a look at the future would show
+    named = ["data.id=day"] * (role == "id")
+    status, out, err = fit(run, table, "validation.time=day", "validation.gap=10", *named)
+    assert (status, err) == (0, "") and "expected on later rows" in out and "Refitted" not in out
+
+    oof, scores = pd.read_parquet("RUN/oof.parquet"), pd.read_csv("RUN/leaderboard.csv", index_col=0).score
+    assert f"Shuffled {np.sum(days < days[oof.row].min() - 10):,} rows" in out and days[oof.row].min() > 85
+    assert scores["booster_1_partitioned"] < 0.5
+    assert json.loads(Path("RUN/model/model.json").read_text())["summary"]["rows"] == 20_000
+
+
 def test_copies_of_held_out_rows_do_not_flatter(run):
     coins = numbers(1500).assign(y=np.random.default_rng(0).integers(0, 2, 1500))
     status, out, _ = fit(run, pd.concat([coins] * 8, ignore_index=True), "learners.booster.n_estimators=60")
@@ -185,7 +200,7 @@ def test_a_bad_cell_that_the_sample_lacks_is_named(run, column, value, message):
 @pytest.mark.parametrize(
     "setting",
     [
-        "validation.time=a",
+        "validation.column=a",
         "validation.folds=3",
         "validation.holdout=0.1",
         "collapse=true",

@@ -57,7 +57,7 @@ def plan_validation(rows: Labelled, schema: Schema, settings: Settings) -> Valid
     # Forward folds stand for a model in use, which meets again the entities that it has learned from.
     grouped = owners is not None and bool(wanted.named_group or not (wanted.time or wanted.column))
     copies = find_copies(rows.table.matrix, rows.truth.y, settings.seed)
-    times = None if wanted.time is None else _read_times(frame, schema[wanted.time])[1]
+    times = None if wanted.time is None else read_times(frame, schema[wanted.time])[1]
     structure = Structure(_join(owners if grouped else None, copies), times, wanted.gap)
 
     findings, text = [], "later rows" if wanted.time else "new rows"
@@ -174,7 +174,7 @@ def _find_times(
         return schema.features[at].name, np.nan_to_num(rows.table.matrix.values[:, at], nan=-np.inf)
     for name in (schema[name].name for name in settings.data.id if len(settings.data.id) > 1):
         with suppress(DataError):
-            column, times = _read_times(rows.table.source, schema[name])
+            column, times = read_times(rows.table.source, schema[name])
             alone = Matrix(np.nan_to_num(times, neginf=np.nan)[:, None], np.zeros(1, bool))
             if find_time([column], alone, owners) is not None:
                 return name, times
@@ -217,7 +217,7 @@ def _read_parts(frame: pd.DataFrame, name: str) -> np.ndarray:
     return np.array([*(scored.index(text) if text in scored else -1 for text in texts), -1])[codes]
 
 
-def _read_times(frame: pd.DataFrame, column: Column) -> tuple[Column, np.ndarray]:
+def read_times(frame: pd.DataFrame, column: Column) -> tuple[Column, np.ndarray]:
     """The column as typed, and its values. A row with no time counts as the earliest, so is never scored."""
     cells = Cells(select(frame, [column.name]).iloc[:, 0])
     if column.role in ("id", "dropped"):  # these were never typed; the lack of a name keeps a number a number

@@ -152,7 +152,7 @@ class Model(Stored):
             "metric": self.metric,
             "estimate": self.estimate and self.estimate[0],
             "threshold": self.rule.threshold,
-            "rows": self.profile.rows,
+            "rows": self.sketch.n_rows if self.sketch else self.profile.rows,  # the profile may be a sample's
             "holds_rows": self.holds_rows,
             "members": [
                 _describe(each) | {"weight": self.weights[each.candidate.name]} for each in self.members

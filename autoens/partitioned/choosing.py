@@ -79,7 +79,6 @@ def _refusal(table: ParquetTable, settings: Settings) -> str:
     asked = {
         "replay": settings.replay,
         "collapse": settings.collapse,
-        "validation.time": validation.time,
         "validation.column": validation.column,
         "validation.holdout": validation.holdout,
         "validation.folds": validation.folds != "auto",

@@ -1,7 +1,7 @@
 """Encode every row as the sample's were, and shuffle all but the held-out ones into partitions."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple, Self
 
@@ -15,9 +15,11 @@ from distributed import Future
 
 from autoens.automl.problem import Problem
 from autoens.automl.tally import Tally
+from autoens.automl.validation import read_times
 from autoens.config.settings import Settings
 from autoens.data import RawTable, Schema, Target, select
 from autoens.data.cells import Cells
+from autoens.data.column import Column
 from autoens.data.dependence import find_copies
 from autoens.data.folds import Structure
 from autoens.data.levels import spell
@@ -34,6 +36,7 @@ from autoens.sketch import hash_rows
 HELD = "held out"
 UNLABELLED = "with no target or no weight"
 GROUPED = "of held-out groups"
+LATE = "of the held-out period and its gap"
 COPIED = "that copy held-out rows"
 
 _EXCESS_OF_COPIES = 3  # times what chance gives
@@ -43,17 +46,18 @@ _EXCESS_OF_COPIES = 3  # times what chance gives
 class Partition:
     matrix: Matrix
     truth: Truth
-    groups: np.ndarray | None = None
+    structure: Structure = field(default_factory=Structure)
     copies: int = 0  # of held-out rows, which it has shed
 
     def examples(self) -> Examples:
         """A new table each time, so that a fit's views and features are freed with it."""
-        return Examples(Table(self.matrix, structure=Structure(self.groups)), self.truth)
+        return Examples(Table(self.matrix, structure=self.structure), self.truth)
 
     def __sizeof__(self) -> int:
         """By this, Dask knows to bring fits to the partition, and when to spill it to disk."""
         texts = [pd.Series(text, dtype=object) for text in self.matrix.texts.values()]
-        return sizeof([self.matrix.values, self.truth.y, self.truth.weight, self.groups]) + sizeof(texts)
+        known = self.truth.y, self.truth.weight, self.structure.groups, self.structure.times
+        return sizeof([self.matrix.values, *known]) + sizeof(texts)
 
 
 class Dealt(NamedTuple):
@@ -66,9 +70,22 @@ class Dealt(NamedTuple):
         return [*self.accounts, *self.copies]
 
 
+class Past(NamedTuple):
+    """The rows that come before the held-out ones, under `validation.time`."""
+
+    column: Column
+    end: float
+    gap: float
+
+    @classmethod
+    def of(cls, problem: Problem, time: str, gap: float) -> "Past":
+        column, times = read_times(problem.rows.table.source, problem.schema[time])
+        return cls(column, times[problem.data.validated].min() - gap, gap)
+
+
 @dataclass(frozen=True, eq=False)
 class Dealer:
-    """Rows travel as a frame: a column for each feature and each text, then `y`, `weight` and `group`."""
+    """Rows travel as a frame: a column for each feature and text, then `y`, `weight`, `group` and `time`."""
 
     schema: Schema
     target: Target
@@ -76,6 +93,7 @@ class Dealer:
     lowest_target: float
     weight: str | None
     group: str | None
+    past: Past | None
     held: Partition
     held_rows: np.ndarray
     held_groups: np.ndarray
@@ -85,7 +103,7 @@ class Dealer:
     def of(cls, problem: Problem, settings: Settings) -> Self:
         (fold,), metric = problem.data.folds, problem.metric
         group = next((found.columns[0] for found in problem.findings if found.kind == "group"), None)
-        held = problem.data.split(0)[1]
+        held, time = problem.data.split(0)[1], settings.validation.time
         return cls(
             problem.schema,
             problem.target,
@@ -93,6 +111,7 @@ class Dealer:
             metric.lowest_target,
             settings.data.weight,
             group,
+            None if time is None else Past.of(problem, time, settings.validation.gap),
             Partition(_narrowed(held.table.matrix), held.truth),
             row_numbers(problem)[fold.valid],
             _hash_groups(_cells(problem, fold.valid), group) if group else np.empty(0, np.int64),
@@ -125,6 +144,9 @@ class Dealer:
         if self.group:
             extra["group"] = _hash_groups(cells, self.group)
             reasons[GROUPED] = np.isin(extra["group"], self.held_groups)
+        if self.past:
+            extra["time"] = read_times(cells, self.past.column)[1]
+            reasons[LATE] = extra["time"] >= self.past.end
         kept = np.ones(len(cells), bool)
         for reason, rows in reasons.items():
             left_out[reason] += int(np.count_nonzero(kept & rows))
@@ -164,10 +186,13 @@ class Dealer:
         like = self.held
         texts = {at: rows[f"text {at}"].to_numpy(object) for at in like.matrix.texts}
         weight = (rows.weight / rows.weight.mean()).to_numpy(copy=True) if self.weight else None
+        structure = Structure(pd.factorize(rows.group)[0] if self.group else None)
+        if self.past:
+            structure = replace(structure, times=rows.time.to_numpy(copy=True), gap=self.past.gap)
         return Partition(
             replace(like.matrix, values=np.array(self._values(rows), order="F"), texts=texts),
             Truth(rows.y.to_numpy(like.truth.y.dtype, copy=True), weight),
-            pd.factorize(rows.group)[0] if self.group else None,
+            structure,
         )
 
     def _values(self, rows: pd.DataFrame) -> np.ndarray:
@@ -178,7 +203,8 @@ def deal(table: ParquetTable, count: int, problem: Problem, dealer: Dealer, clus
     """Starts the work, and does not wait for it. A hash of its number chooses each row's partition."""
     train = problem.data.folds[0].train
     one_a_class = train[np.unique(problem.data.truth.strata[train], return_index=True)[1]]
-    spare = dealer.encode(_cells(problem, one_a_class), dealer.new_tally(), Counter())
+    timeless = replace(dealer, past=dealer.past and dealer.past._replace(end=np.inf))  # a class may be new
+    spare = timeless.encode(_cells(problem, one_a_class), dealer.new_tally(), Counter())
     shared = cluster.share(dealer)
     encoded = (delayed(partial(Dealer.encode_piece, piece=piece), nout=2)(shared) for piece in table.pieces)
     frames, accounts = zip(*encoded, strict=True)

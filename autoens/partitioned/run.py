@@ -110,6 +110,8 @@ class Partitioned:
         others = ", ".join(f"{count:,} {reason}" for reason, count in left_out.items() if count)
         partitions = counted(len(dealt.partitions), "partition")
         notes = [f"Shuffled {counted(rows, 'row')} into {partitions}, and left {others}."]
+        if dealer.past:
+            notes.append(f"The model does not learn from the latest rows by {dealer.past.column.name!r}.")
         notes += [
             f"Column {name!r} has {counted(levels.total(), 'row')} of a level that the sample lacks, which "
             f"counts as blank: {listing(level for level, _ in levels.most_common())} (executor.sample_rows)."

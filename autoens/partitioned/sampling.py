@@ -20,6 +20,7 @@ from autoens.partitioned.pieces import ParquetTable, Piece
 from autoens.partitioned.sizing import count_sampled
 
 _HELD_SHARE = 0.2  # of the sample
+_LATEST_SHARE = 0.1  # under validation.time, where no row of the held-out period is learned from
 _OWN_STREAM = 0x5A3D  # or a made-up table could come from the very numbers that sample it
 _LONGEST_STEP = 2  # of a counter, on average: some rows may have been deleted
 
@@ -43,7 +44,8 @@ def pose_sample(table: ParquetTable, cluster: Cluster, settings: Settings, liste
     sample = pd.concat([drawn, lent]).sort_index() if len(lent) else drawn
 
     types = dict.fromkeys(_row_counters(sample.drop(columns=target), settings), "id") | settings.data.types
-    data, validation = replace(settings.data, types=types), replace(settings.validation, holdout=_HELD_SHARE)
+    share = _HELD_SHARE if settings.validation.time is None else _LATEST_SHARE
+    data, validation = replace(settings.data, types=types), replace(settings.validation, holdout=share)
     try:
         problem = problem_from_frame(sample, replace(settings, data=data, validation=validation), listener)
     except DataError as error:
@@ -53,7 +55,11 @@ def pose_sample(table: ParquetTable, cluster: Cluster, settings: Settings, liste
     # Lent rows were not drawn by chance, so scoring them would bend the estimate.
     (fold,) = problem.data.folds
     scored = fold.valid[~np.isin(row_numbers(problem)[fold.valid], lent.index)]
-    return replace(problem, data=replace(problem.data, folds=[Fold(fold.train, scored)]))
+    return replace(
+        problem,
+        data=replace(problem.data, folds=[Fold(fold.train, scored)]),
+        validation=replace(problem.validation, needs_refit=False),  # which would learn from the sample alone
+    )
 
 
 def row_numbers(problem: Problem) -> np.ndarray:
