@@ -264,3 +264,29 @@ def test_a_churn_export_gets_the_score_that_it_deserves(tmp_path, capsys, kernel
     assert unseen["interval"][0] < 0.5 < unseen["interval"][1]
     assert (unseen is metrics) == declared
     assert answers["rows of a later 'month'"]["estimate"] > 0.9
+
+
+def test_fold_and_group_columns_are_read_as_people_write_them(make_table):
+    X, y = make_table(rows=600)
+    parts = pose(X.assign(part=np.tile(["-1.0", "NA", "0.0", "1.0"], 150)), y, "validation.column=part")
+    assert [len(fold.valid) for fold in parts.data.folds] == [150, 150]
+    shops = [f"{name} {row // 3}" if row < 300 else "NA" for row, name in enumerate(["Shop", "SHOP "] * 300)]
+    groups = pose(X.assign(shop=shops), y, "validation.group=shop").data.table.structure.groups
+    assert np.bincount(np.bincount(groups)).tolist() == [0, 300, 0, 100]
+
+
+def test_copies_that_the_users_folds_part_are_counted(make_table):
+    X, y = (pd.concat([each] * 2, ignore_index=True) for each in make_table())
+    problem = pose(X.assign(part=np.repeat([0, 1], 300)), y, "validation.column=part")
+    (text,) = (finding.text for finding in problem.findings if finding.kind == "copies")
+    assert "too hopeful, as it scores 600 rows" in text
+
+
+def test_a_target_from_python_keeps_its_digits_and_loses_its_declared_blanks(make_table):
+    X, y = make_table("regression")
+    assert pose(X, y.mask(X.index < 30, -200), "data.missing=[-200]").data.truth.y.tolist() == y[30:].tolist()
+    long = 2**60 + (y > 100).to_numpy()
+    problem = pose(X, long)
+    assert problem.target.decode(problem.data.truth.y).tolist() == long.tolist()
+    with pytest.raises(ConfigError, match="not both"):
+        pose(X, y, "data.weight=age", weights=X.age)

@@ -196,3 +196,27 @@ def test_a_runs_folder_may_begin_with_a_tilde():
 def test_commas_still_sweep():
     assert quote_text("data.path=a b.csv,é.csv", sweep=True) == "data.path='a b.csv','é.csv'"
     assert quote_text("data.drop=[x[0],x[1]],[]", sweep=True) == "data.drop=['x[0]','x[1]'],[]"
+
+
+def test_kinds_can_be_named_on_the_command_line():
+    assert list(compose(["learners=[linear, forest]"]).learners) == ["linear", "forest"]
+    assert [each.kind for each in compose(["learners=linear"]).learners.values()] == ["linear"]
+
+
+def test_an_experiment_file_may_have_a_byte_order_mark_but_must_be_utf8(tmp_path):
+    (tmp_path / "experiment").mkdir()
+    text = "# @package _global_\ndata: {target: kündigt}\n"
+    (tmp_path / "experiment/marked.yaml").write_text(text, "utf-8-sig")
+    (tmp_path / "experiment/old.yaml").write_text(text, "cp1252")
+    assert compose(["experiment=marked"], tmp_path).data.target == "kündigt"
+    with pytest.raises(ConfigError, match=r"old\.yaml is not text in UTF-8"):
+        compose(["experiment=old"], tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("slip", "hint"),
+    [("predict", "command=predict"), ("target=kündigt", "'data.target'"), ("experiment=mine", "-cd DIR")],
+)
+def test_a_common_slip_gets_its_remedy(slip, hint):
+    with pytest.raises(ConfigError, match=hint):
+        compose([slip])

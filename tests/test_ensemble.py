@@ -23,7 +23,7 @@ from autoens.execution.threads import open_threads
 from autoens.features import Table
 from autoens.learners.members import predict_member
 from autoens.metrics.losses import LOG, SQUARED
-from autoens.metrics.scores import roc_auc
+from autoens.metrics.scores import choose_metric, roc_auc
 from autoens.storing import pack, unpack
 
 NO_CLOCK = Deadline()
@@ -50,8 +50,8 @@ def combined_by(overrides, candidates, data, workers, learners=None, deadline=NO
         Entrant(f"{name}_{at}", name, True, each[data.validated])
         for at, (name, each) in enumerate(zip(names, candidates, strict=True))
     ]
-    loss = LOG if data.truth.classify else SQUARED
-    return Combining(data, loss, settings_for(overrides), deadline, workers, print, replay)(entrants)
+    metric = choose_metric("auto", "multiclass" if data.truth.classify else "regression")
+    return Combining(data, metric, settings_for(overrides), deadline, workers, print, replay)(entrants)
 
 
 @pytest.fixture
@@ -111,7 +111,7 @@ def test_a_stack_of_amounts_is_non_negative_least_squares():
     rng = np.random.default_rng(0)
     signal, noise, weight = rng.normal(size=500), rng.normal(size=(3, 500)), rng.exponential(size=500)
     y, candidates = 1e6 + 100 * signal, 1e6 + 100 * (np.array([[1], [0.5], [-1]]) * signal + noise)
-    stack = Stack.fit(candidates, Truth(y, weight), NO_CLOCK, l2=0)
+    stack = Stack.fit(candidates, Truth(y, weight), SQUARED, NO_CLOCK, l2=0)
     oracle = LinearRegression(positive=True).fit(candidates.T, y, weight)
     np.testing.assert_allclose(stack(candidates), oracle.predict(candidates.T), atol=0.5, rtol=0)
     assert stack.weights[2] == 0
@@ -122,7 +122,7 @@ def test_a_stack_of_two_classes_is_logistic_regression_on_logits():
     y = rng.integers(0, 2, 500)
     logits = y + rng.normal(size=(2, 500))
     candidates = [softmax(np.column_stack([0 * logit, logit]), axis=1) for logit in logits]
-    stack = Stack.fit(candidates, Truth(y, None), NO_CLOCK, l2=0)
+    stack = Stack.fit(candidates, Truth(y, None), LOG, NO_CLOCK, l2=0)
     oracle = LogisticRegression(C=1e9, tol=1e-8).fit(logits.T, y)
     np.testing.assert_allclose(stack(candidates), oracle.predict_proba(logits.T), atol=2e-3)
 

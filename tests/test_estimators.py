@@ -201,3 +201,18 @@ def test_more_trials_do_not_make_a_noisy_table_worse():
         return log_loss(y[200:], model.predict_proba(X[200:]))
 
     assert np.mean([test_loss(200, seed) / test_loss(5, seed) for seed in range(2)]) < 1.02
+
+
+def test_what_is_left_out_unasked_is_warned_of_and_y_is_never_a_feature(make_table):
+    X, y = make_table()
+    labels = y.mask(X.index < 5, "N/A")
+    table = X.assign(outcome=labels, dose=range(300), code=[f"C{row}" for row in X.index])
+    with pytest.warns(UserWarning) as caught:
+        model = classifier("baseline=null", trials=1, random_state=np.random.RandomState(0)).fit(
+            table, labels
+        )
+    said = " ".join(str(each.message) for each in caught)
+    assert (
+        "(id): 'code'" in said and "'dose', which counts the rows" in said and "5 rows with a blank" in said
+    )
+    assert [column.name for column in model.model_.schema.features] == list(X.columns)

@@ -276,3 +276,30 @@ def test_a_killed_worker_changes_nothing(run, client, monkeypatch):
     status, out, _ = fit(run, table)
     assert status == 0 and "learned from only" not in out
     assert np.array_equal(load("RUN/model").predict_proba(table), load("CALM/model").predict_proba(table))
+
+
+def test_a_learner_that_suits_only_amounts_is_taken(run):
+    table = numbers(2000).assign(y=lambda table: np.exp(table.a))
+    assert fit(run, table, "learners.booster.objective=poisson")[0] == 0
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_the_partitions_are_as_many_as_asked(run, count):
+    assert fit(run, numbers(3000), f"executor.partitions={count}")[0] == 0
+    (member,) = (each for each in load("RUN/model").members if each.candidate.name.endswith("_partitioned"))
+    assert len(member.estimators) == count
+
+
+def test_an_entity_that_the_sample_takes_for_an_id_does_not_flatter(run):
+    coins = numbers(6000).assign(y=np.random.default_rng(0).integers(0, 2, 6000))
+    visits = pd.concat([coins.assign(patient=[f"P{at}" for at in coins.index])] * 3, ignore_index=True)
+    status, out, _ = fit(
+        run, visits.assign(c=np.random.default_rng(1).normal(size=18_000)), "executor.sample_rows=700"
+    )
+    assert status == 0 and "of an unseen 'patient'" in out and "of held-out groups" in out
+
+
+def test_a_counter_that_is_the_time_is_learned_from(run):
+    table = numbers(3000).sample(frac=1, random_state=0).assign(step=range(3000))
+    assert fit(run, table, "validation.time=step")[0] == 0
+    assert "step" in [column.name for column in load("RUN/model").schema.features]

@@ -173,3 +173,12 @@ def test_jobs_take_turns_and_a_dead_job_gives_up_its_turn(tmp_path):
         assert not made
         job.kill()
     assert [each.result() for each in waiting] == [None] * 4 and made == [1]
+
+
+def test_a_sweep_over_decisions_shows_what_they_change(X, capsys):
+    sweep("S", *UNTIMED, "decision.threshold=0.1,0.9")
+    table, oof = pd.read_csv("S/comparison.csv"), pd.read_parquet("S/0/oof.parquet")
+    assert table.recall[0] == pytest.approx(np.mean(oof.prediction[oof.target == "yes"] == "yes"))
+    assert table.precision[0] < table.precision[1] and "precision  recall" in capsys.readouterr().out
+    assert main(["-m", *TABLE, *UNTIMED, "seed=0,1", "hydra.sweep.dir=S"]) == 1
+    assert "another hydra.sweep.dir" in capsys.readouterr().err

@@ -3,10 +3,9 @@
 import time
 from dataclasses import dataclass, field
 
-from autoens.booster import compile_kernels
 from autoens.deadline import Deadline
+from autoens.ensemble.folding import load_kernels
 from autoens.events import Listener, Note
-from autoens.learners.net import compile_net
 
 
 @dataclass
@@ -30,7 +29,6 @@ class Clock:
                 )
             paused.append(time.monotonic())
 
-        compile_kernels(on_compile=pause)
-        compile_net(on_compile=pause)
+        load_kernels(on_compile=pause)
         if paused:
             self.started += time.monotonic() - paused[0]

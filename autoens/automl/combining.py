@@ -10,7 +10,7 @@ import numpy as np
 from autoens.automl.deciding import scorable_out_of_fold
 from autoens.automl.problem import Problem
 from autoens.config.ensembles import BlendSettings, NnlsSettings, StackSettings, VoteSettings
-from autoens.config.learners import Recipe
+from autoens.config.learners import FixedLearner
 from autoens.config.settings import Settings
 from autoens.data.truth import Truth
 from autoens.deadline import Deadline
@@ -24,11 +24,11 @@ from autoens.ensemble.stack import Stack
 from autoens.ensemble.vote import Vote
 from autoens.events import Listener, Note
 from autoens.execution import Workers, count_workers
-from autoens.metrics import Loss
+from autoens.metrics import Metric
 from autoens.search import Finalist, Record
-from autoens.search.lineup import seed_of
+from autoens.search.lineup import aimed, seed_of
 
-_SMALL_TABLE = 2000  # validated rows
+_FEWEST_TO_STACK = 2000  # validated rows
 # Of work, for each row and finalist (and class, but for the blend).
 _BLEND_SECONDS = 5e-9  # a round
 _STACK_SECONDS = 1.2e-7
@@ -56,7 +56,7 @@ def combine_finalists(
         Entrant(each.trial.name, each.trial.learner, each.is_start, each.predictions)
         for each in record.finalists
     ]
-    combining = Combining(problem.data, problem.metric.loss, settings, deadline, workers, listener, replay)
+    combining = Combining(problem.data, problem.metric, settings, deadline, workers, listener, replay)
     combined = combining(entrants)
     if combined.rivals:
         listener(Note(_compare(problem, combined, settings)))
@@ -82,7 +82,7 @@ class Combining:
     """The combiner that `settings.ensemble` asks for, on predictions for the validated rows of `data`."""
 
     data: Dataset
-    loss: Loss
+    metric: Metric
     settings: Settings
     deadline: Deadline
     workers: Workers
@@ -111,7 +111,7 @@ class Combining:
 
     def _blend(self, predictions: Sequence[np.ndarray], rounds: int) -> Combined:
         def fit(given: Sequence[np.ndarray], truth: Truth, deadline: Deadline) -> Blend:
-            return Blend.fit(given, truth, self.loss, deadline, rounds=rounds)
+            return Blend.fit(given, truth, self.metric.loss, deadline, rounds=rounds)
 
         return self._combine("blend", fit, predictions)
 
@@ -123,14 +123,14 @@ class Combining:
         seats = [(each.learner, each.name if votes_alone(each) else "") for each in entrants]
         named = wanted.weights if isinstance(wanted.weights, dict) else {}
         given = None if wanted.weights == "learned" else [named.get(each.learner, 1.0) for each in entrants]
-        fit = partial(Vote.fit, loss=self.loss, rule=wanted.voting, seats=seats, given=given)
+        fit = partial(Vote.fit, loss=self.metric.loss, rule=wanted.voting, seats=seats, given=given)
         return lambda predictions, truth, deadline: fit(predictions, truth)
 
     def _stack(
         self, wanted: StackSettings, predictions: Sequence[np.ndarray], blend: Combined
     ) -> Combined | None:
         def fit_linear(given: Sequence[np.ndarray], truth: Truth, deadline: Deadline) -> Stack:
-            return Stack.fit(given, truth, deadline, l2=wanted.l2)
+            return Stack.fit(given, truth, self.metric.loss, deadline, l2=wanted.l2)
 
         if wanted.layers is None:
             return self._combine("stack", fit_linear, predictions)
@@ -139,12 +139,19 @@ class Combining:
             for number, layer in enumerate(wanted.layers)
         ]
         layering = Layering(
-            layers, wanted.passthrough, self.loss, self.workers, self.deadline, self.listener, self.replay
+            layers,
+            wanted.passthrough,
+            self.metric.loss,
+            self.workers,
+            self.deadline,
+            self.listener,
+            self.replay,
         )
         return layering(predictions, self.data, blend)
 
-    def _candidate(self, name: str, recipe: Recipe) -> Candidate:
-        return Candidate(name, recipe.kind, recipe.params, seed_of(name, self.settings))
+    def _candidate(self, name: str, recipe: FixedLearner) -> Candidate:
+        params = aimed(recipe.kind, recipe.params, self.metric)
+        return Candidate(name, recipe.kind, params, seed_of(name, self.settings))
 
 
 def _compare(problem: Problem, combined: Combined, settings: Settings) -> str:
@@ -154,6 +161,6 @@ def _compare(problem: Problem, combined: Combined, settings: Settings) -> str:
         for each in (combined.predictions, combined.rivals["blend"])
     )
     text = f"The stack has {metric.name} {stack:.5g} out of fold, and the plain blend {blend:.5g}."
-    if len(truth) < _SMALL_TABLE:
+    if len(truth) < _FEWEST_TO_STACK:
         text += f" On {len(truth):,} validated rows, stacking is likely to overfit: prefer ensemble=blend."
     return text

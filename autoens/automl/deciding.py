@@ -88,6 +88,8 @@ def scorable_out_of_fold(problem: Problem, predictions: np.ndarray, settings: Se
     certain, data = np.eye(predictions.shape[1]), problem.data
     if rule := given_rule(settings.decision, problem.target):
         return certain[rule(predictions)]
+    if not problem.metric.of_confusion:
+        return certain[plain_rule(problem.target)(predictions)]
     if len(predictions) < len(data.validated):
         data = Dataset(data.table, data.truth, data.folds[: data.validated_fold[len(predictions)]])
     truth, decided = data.validated_truth, np.empty(len(predictions), np.intp)
@@ -100,9 +102,8 @@ def scorable_out_of_fold(problem: Problem, predictions: np.ndarray, settings: Se
 def _recipe(problem: Problem, settings: Settings) -> dict[str, Any]:
     """With the group by name, where the run found it among the ids."""
     recipe = recipe_of(settings)
-    for finding in problem.findings:
-        if finding.kind == "group":
-            recipe["validation"]["group"] = finding.columns[0]
+    if problem.validation.group is not None:
+        recipe["validation"]["group"] = problem.validation.group
     return recipe
 
 
@@ -124,7 +125,7 @@ def _choose_rule(problem: Problem, proba: np.ndarray, settings: Settings, listen
     keys = "decision.costs" if target.positive is None else "decision.threshold, decision.costs"
     if rule := given_rule(settings.decision, target):
         keys = "decision.costs" if settings.decision.costs else "decision.threshold"
-    elif metric.decides:
+    elif metric.of_confusion:
         rule = tune_rule(proba, truth, metric, target.positive)
         keys = f"chosen for {metric.name}; {keys}"
     else:

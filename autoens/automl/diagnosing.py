@@ -18,8 +18,7 @@ from autoens.ensemble.member import Candidate
 from autoens.errors import AutoensError, DataError
 from autoens.events import Listener, Note
 from autoens.execution import Workers, count_workers, open_threads
-from autoens.search.lineup import seed_of
-from autoens.search.space import starting_points
+from autoens.search.lineup import plain_starts, seed_of
 
 _RESAMPLES = 10  # unless budget.trials says otherwise
 _DEPTHS = (1, 2, 3, 4, 6, 8, 12, 16)
@@ -37,7 +36,7 @@ def diagnose_ensemble(
     problem: Problem, settings: Settings, deadline: Deadline, listener: Listener
 ) -> Diagnosis:
     """Each learner takes part untuned, at its first start, or with each variant of its `each`."""
-    subjects, curves = _plan(settings)
+    subjects, curves = _plan(problem, settings)
     resamples: list[Resample] = []
     with open_threads(count_workers(settings.n_jobs)) as workers:
         waves = math.ceil(2 * len(subjects) / workers.count)
@@ -61,10 +60,10 @@ def diagnose_ensemble(
     return Diagnosis(resamples, curves, problem.data.truth.classify)
 
 
-def _plan(settings: Settings) -> tuple[list[_Subject], dict[str, dict[str, object]]]:
+def _plan(problem: Problem, settings: Settings) -> tuple[list[_Subject], dict[str, dict[str, object]]]:
     subjects, curves = [], dict[str, dict[str, object]]()
     for name, learner in settings.learners.items():
-        starts = starting_points(learner)[: None if learner.each else 1]
+        starts = plain_starts(learner, problem.data, problem.metric)[: None if learner.each else 1]
         variants = {f"{name}_{at}" if learner.each else name: start for at, start in enumerate(starts, 1)}
         subjects += [_Subject(label, learner.kind, params, name) for label, params in variants.items()]
         if len(learner.each) == 1:
@@ -116,7 +115,7 @@ class _Study:
         for side, half in enumerate(halves):
             predicted = {subject.name: fits[subject.name][side].predictions for subject in subjects}
             entrants = [Entrant(name, learner, True, predicted[name]) for name, learner in members.items()]
-            loss, deadline = self.problem.metric.loss, self.limits.deadline
-            combining = Combining(half, loss, self.settings, deadline, self.workers, lambda event: None)
+            metric, deadline = self.problem.metric, self.limits.deadline
+            combining = Combining(half, metric, self.settings, deadline, self.workers, lambda event: None)
             sides.append(predicted | {ENSEMBLE: combining(entrants).predictions})
         return Resample.of(sides, list(members), halves[0].validated_truth)

@@ -1,5 +1,6 @@
 """The main job as scikit-learn estimators. They read the same YAML, and write no files."""
 
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -11,12 +12,15 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from autoens.automl.clock import Clock
-from autoens.automl.problem import problem_from_arrays
+from autoens.automl.problem import Problem, problem_from_arrays
 from autoens.automl.training import train
 from autoens.config.parse import compose
 from autoens.config.settings import Settings
+from autoens.data.audit import LEFT_OUT
+from autoens.data.schema import left_out_note
 from autoens.errors import ConfigError
 from autoens.events import Event, Note
+from autoens.learners.sampling import RandomState, draw_seed
 from autoens.model import Model
 from autoens.search import check_learners
 
@@ -54,7 +58,7 @@ class _AutoEnsemble(BaseEstimator):
         *,
         trials: int | None = None,
         metric: str | None = None,
-        random_state: int | None = None,
+        random_state: RandomState = None,
         n_jobs: int | None = None,
         overrides: Sequence[str] = (),
         config_dir: str | Path | None = None,
@@ -81,6 +85,8 @@ class _AutoEnsemble(BaseEstimator):
 
         task = self._tasks[0] if settings.task == "auto" else settings.task
         problem = problem_from_arrays(X, y, sample_weight, task, settings, listener)
+        for surprise in _surprises(problem, settings):
+            warnings.warn(surprise, stacklevel=2)
         clock.load_kernels(listener)
         deadline = clock.deadline(settings.budget.seconds)
         try:
@@ -116,10 +122,11 @@ class _AutoEnsemble(BaseEstimator):
         return settings
 
     def _overrides(self) -> list[str]:
+        seed = self.random_state
         given = {
             "budget.trials": self.trials,
             "metric": self.metric,
-            "seed": self.random_state,
+            "seed": draw_seed(seed) if isinstance(seed, np.random.RandomState) else seed,
             "n_jobs": self.n_jobs,
         }
         overrides = [f"{key}={value}" for key, value in given.items() if value is not None]
@@ -132,6 +139,18 @@ class _AutoEnsemble(BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
         tags.non_deterministic = self.seconds is not None
         return tags
+
+
+def _surprises(problem: Problem, settings: Settings) -> list[str]:
+    """Rows and columns that are left out unasked, and what may flatter the estimate."""
+    schema, telling = problem.schema, (*LEFT_OUT, "strong", "seen")
+    named = {schema[name].name for name in settings.data.id}
+    ids = [column.name for column in schema.columns if column.left_out == "id" and column.name not in named]
+    return [
+        *([f"{left_out_note(ids, 'id')} See data.keep and data.types."] if ids else []),
+        *problem.target.notes,
+        *(finding.text for finding in problem.findings if finding.kind in telling),
+    ]
 
 
 class AutoEnsembleClassifier(ClassifierMixin, _AutoEnsemble):

@@ -8,12 +8,14 @@ import pandas as pd
 
 from autoens.automl.rules import describe_rule
 from autoens.data.folds import deal
+from autoens.data.groups import own_where_blank
 from autoens.data.truth import Truth
 from autoens.errors import DataError
 from autoens.metrics import Estimate, Metric, choose_metric, jackknife
 from autoens.model import Model
 
 _JACKKNIFE_PARTS = 50
+_FAR = 1.0  # times the estimate, from which a score is not called in line with it, however wide its interval
 _ALSO = {
     "binary": ("roc_auc", "log_loss", "accuracy", "f1"),
     "multiclass": ("log_loss", "accuracy", "balanced_accuracy"),
@@ -36,7 +38,8 @@ class Evaluation:
         if self.expected is None:
             return None
         if self.score.low <= self.expected.high and self.expected.low <= self.score.high:
-            return "in line with"
+            far = abs(self.score.value - self.expected.value) > _FAR * abs(self.expected.value)
+            return "too uncertain to set against" if far else "in line with"
         return (
             "worse than" if self.metric.error(self.score.value - self.expected.value) > 0 else "better than"
         )
@@ -57,8 +60,7 @@ def evaluate_model(
 ) -> Evaluation:
     """Rows of one group are left out together when the interval is found. A row in none has None."""
     scorable, task, positive = model.scorable(predictions, metric), model.target.task, model.target.positive
-    codes = pd.factorize(groups)[0]
-    groups = np.where(codes < 0, len(codes) + np.arange(len(codes)), codes)
+    groups = own_where_blank(pd.factorize(groups)[0])
 
     def score(mask: np.ndarray) -> float:
         kept = truth[mask]

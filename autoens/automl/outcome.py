@@ -9,6 +9,8 @@ import pandas as pd
 
 from autoens.automl.estimating import Scores
 from autoens.automl.problem import Problem
+from autoens.automl.rules import judge_rule
+from autoens.metrics.losses import LOG
 from autoens.model import Model
 from autoens.search import Plan, Record
 
@@ -53,6 +55,14 @@ class Outcome:
             fillers = {"status": "complete", "weight": 0.0, "seconds": 0.0, "detail": "", "params": "{}"}
             board = pd.concat([pd.DataFrame(ensembles | fillers), board], ignore_index=True)[board.columns]
         return board.astype({"rounds": "Int64"})
+
+    def decisions(self) -> dict[str, float]:
+        """What the `decision` settings change, out of fold. The metric may be blind to all of it."""
+        model, truth = self.model, self.problem.data.validated_truth
+        if model.intervals:
+            return {"width": float(truth.shares @ np.diff(model.intervals(self.predictions))[:, 0])}
+        log_loss = LOG(truth.y, self.predictions, truth.weight)
+        return {"log_loss": log_loss, **judge_rule(model.rule, self.predictions, truth)}
 
     def out_of_fold(self) -> pd.DataFrame:
         """The ensemble's prediction for each validated row, in the table's order. `row` counts from 0."""

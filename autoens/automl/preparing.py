@@ -5,8 +5,9 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
+from autoens.automl.naming import refuse_names, with_codes
 from autoens.automl.problem import Problem
-from autoens.config.ensembles import StackSettings, VoteSettings
+from autoens.config.ensembles import NnlsSettings, StackSettings, VoteSettings
 from autoens.config.learners import LearnerSettings, Params
 from autoens.config.settings import Settings
 from autoens.data.frames import listing
@@ -15,6 +16,7 @@ from autoens.ensemble.member import has_pretrained
 from autoens.ensemble.methods.prefit import class_codes, refuse_seen_rows
 from autoens.errors import AutoensError, ConfigError, did_you_mean
 from autoens.events import Listener, Note
+from autoens.learners import LEARNERS
 from autoens.learners.pretrained import Adopted, Loaded
 from autoens.model import Model
 from autoens.search.space import check_learners
@@ -22,6 +24,7 @@ from autoens.tracking.fetching import opener
 
 _SPECIALISTS = "specialists"
 _TRIED_ROWS = 5
+_AIMED_BY_THE_USER = ("sklearn", "pretrained", "bagging", "voting", "stacking")
 
 
 def prepare_learners(problem: Problem, settings: Settings, listener: Listener) -> Settings:
@@ -37,7 +40,8 @@ def prepare_learners(problem: Problem, settings: Settings, listener: Listener) -
             raise type(error)(f"{key}: {error}") from error
 
     def prepared(key: str, learner: LearnerSettings) -> LearnerSettings:
-        return _with_models(key, _with_columns(learner, problem), adopt, n_classes)
+        learner = with_codes(key, _with_columns(learner, problem), problem.schema, problem.target)
+        return _with_models(key, learner, adopt, n_classes)
 
     n_classes = len(problem.target.classes)
     learners = {name: prepared(f"learners.{name}", learner) for name, learner in settings.learners.items()}
@@ -48,6 +52,8 @@ def prepare_learners(problem: Problem, settings: Settings, listener: Listener) -
         settings, learners=_group_specialists(learners, n_classes, listener), baseline=baseline
     )
     _check_ensemble(settings, problem.data.truth.classify)
+    if problem.metric.params.get("objective") == "quantile":
+        _check_quantile(settings, problem.metric.name)
     return settings
 
 
@@ -135,6 +141,8 @@ def _check_ensemble(settings: Settings, classify: bool) -> None:
         for number, layer in enumerate(wanted.layers or ()):
             if any(has_pretrained(each.kind, each.params) for each in layer.values()):
                 raise ConfigError(f"ensemble.layers.{number}: a pretrained model belongs in learners.")
+            for name, each in layer.items():
+                refuse_names(f"ensemble.layers.{number}.{name}", each.params)
             built = (build(each.kind, each.params, classify, seed=0) for each in layer.values())
             if not settings.search.hold_rows and any(each.holds_rows for each in built):
                 raise ConfigError(f"ensemble.layers.{number} would hold training rows (search.hold_rows).")
@@ -148,3 +156,19 @@ def _check_ensemble(settings: Settings, classify: bool) -> None:
             raise ConfigError(f"ensemble.weights names {name!r}, which is not among the learners.{hint}")
         if not any(named.get(name, 1) for name in settings.learners):
             raise ConfigError("ensemble.weights must be above 0 for some learner.")
+
+
+def _check_quantile(settings: Settings, metric: str) -> None:
+    """Whatever has the last word must aim at the quantile, or the model would predict the mean."""
+    wanted, kinds = settings.ensemble, set[str]()
+    if isinstance(wanted, NnlsSettings):
+        raise ConfigError(f"ensemble=nnls aims at the mean, and not at metric={metric}. Use ensemble=blend.")
+    if isinstance(wanted, StackSettings) and wanted.layers:
+        kinds = {each.kind for each in wanted.layers[-1].values()}
+    elif isinstance(wanted, VoteSettings) and wanted.weights != "learned":
+        kinds = {each.kind for each in settings.learners.values() if each.kind not in _AIMED_BY_THE_USER}
+    if blind := sorted(kind for kind in kinds if not LEARNERS[kind].takes_objective):
+        raise ConfigError(
+            f"The ensemble would average {listing(blind)}, which cannot aim at metric={metric}. "
+            "Use ensemble=blend, or only boosters and nets."
+        )

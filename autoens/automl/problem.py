@@ -16,7 +16,7 @@ from autoens.automl.validation import Validation, plan_validation
 from autoens.config.settings import Settings
 from autoens.data import Schema, Target, select
 from autoens.data.audit import LEFT_OUT, Finding, audit_columns
-from autoens.data.frames import as_frame, counted, fold, listing, locate
+from autoens.data.frames import as_frame, as_series, counted, fold, listing, locate
 from autoens.data.lazy import LargeFrame
 from autoens.data.limits import is_large
 from autoens.data.schema import left_out_note
@@ -26,8 +26,10 @@ from autoens.errors import ConfigError, DataError
 from autoens.events import Listener, Note
 from autoens.features.large import as_table
 from autoens.metrics import Metric, choose_metric
+from autoens.sketch import Sketch
 
 _NAMES_SHOWN = 40  # for each role
+_SEEN = "data.test_path shares many rows with the training table, so its score is too hopeful."
 
 
 @dataclass(frozen=True)
@@ -86,16 +88,29 @@ def problem_from_arrays(
 ) -> Problem:
     """A column of `X` that `data.target` names is no feature, and stands in for a `y` of None."""
     table, data, inside = _lazy_if_large(as_frame(X)), settings.data, settings.data.target
+    if sample_weight is not None and data.weight is not None:
+        raise ConfigError(f"Give sample_weight or data.weight={data.weight}, not both.")
     # An experiment file names its own table's target, which `y` has taken the place of.
     taken_out = y is not None and (data.path is not None or str(getattr(y, "name", "")) == inside)
     if inside is not None and taken_out and fold(inside) not in map(fold, table.columns):
         listener(Note(f"y is the target, as X has no column {inside!r} (data.target)."))
         inside = None
+    if inside is None and (inside := _column_that_is(y, table)) is not None:
+        listener(Note(f"X holds y itself, so its column {inside!r} is no feature."))
     schema = _infer_schema(table, settings, inside)
     if y is None and inside is not None:
         y = select(table, [inside]).iloc[:, 0]
-    target = Target.infer(y, task, data.positive)
+    target = Target.infer(y, task, data.positive, missing=data.missing)
     return _pose(Source(table, y, data.weight, sample_weight), schema, target, settings, listener)
+
+
+def _column_that_is(y: Any, table: pd.DataFrame) -> str | None:
+    """As in `fit(frame, frame["y"])`."""
+    name = getattr(y, "name", None)
+    if name is None or table.columns.tolist().count(name) != 1:
+        return None
+    cells, labels = select(table, [name]).iloc[:, 0], as_series(y)
+    return str(name) if cells.reset_index(drop=True).equals(labels.reset_index(drop=True)) else None
 
 
 def _lazy_if_large(frame: pd.DataFrame) -> pd.DataFrame:
@@ -128,6 +143,7 @@ def _infer_schema(table: pd.DataFrame, settings: Settings, target: str | None) -
 
 
 def _pose(source: Source, schema: Schema, target: Target, settings: Settings, listener: Listener) -> Problem:
+    target = target.spelled_as(settings.data.classes)
     _tell(listener, (*schema.notes, *target.notes))
     metric = choose_metric(settings.metric, target.task, target.positive, target.classes)
     if metric.lowest_target > -np.inf:
@@ -147,6 +163,9 @@ def _pose(source: Source, schema: Schema, target: Target, settings: Settings, li
     if settings.data.test_path is not None:
         test = read_test(settings.data.test_path, settings.data, schema, target)
         _check_scorable(test.truth, target, metric, "data.test_path")
+        if Sketch.of(rows.table.matrix.values).overlaps(test.table.matrix.values):
+            findings.append(Finding("seen", _SEEN))
+            test = replace(test, notes=(*test.notes, _SEEN))
     problem = Problem(source.table, schema, target, metric, rows, data, validation, tuple(findings), test)
     _tell(listener, (*_describe(problem), *(test.notes if test else ())))
     return problem

@@ -6,11 +6,13 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from autoens.automl.naming import with_names
 from autoens.config.learners import LearnerSettings
 from autoens.config.settings import Settings
 from autoens.data.frames import fold
-from autoens.ensemble.member import Member
+from autoens.ensemble.member import Candidate, Member
 from autoens.errors import ConfigError, ModelError
+from autoens.metrics.scores import aims_of
 from autoens.model import Model
 from autoens.storing import is_trusted
 
@@ -23,6 +25,11 @@ def recipe_of(settings: Settings) -> dict[str, Any]:
     recipe = _as_tree(settings)
     recipe["data"] = {key: value for key, value in recipe["data"].items() if key not in _OF_ONE_FILE}
     return recipe
+
+
+def trained_group(model: Model) -> str | None:
+    group = model.recipe["validation"]["group"]
+    return None if group == "auto" else group
 
 
 def trusted_metric(model: Model, settings: Settings) -> str:
@@ -57,7 +64,7 @@ def refit_settings(
         merged["decision"] |= {"threshold": given.decision.threshold, "costs": given.decision.costs}
     merged["data"]["types"] = stored["data"]["types"] | given.data.types
     named = {*map(fold, (given.data.target, given.data.weight, *given.data.id, *given.data.keep))}
-    named |= {*map(fold, vars(given.validation).values())}
+    named |= {*map(fold, (given.validation.named_group, given.validation.time, given.validation.column))}
     unused = [name for name in stored["data"]["drop"] if fold(name) not in named]
     merged["data"]["drop"] = [*unused, *given.data.drop]
     merged |= {
@@ -70,7 +77,7 @@ def refit_settings(
         problem = error.errors()[0]
         key = ".".join(map(str, problem["loc"]))
         raise ModelError(f"These settings do not suit the model's own: {key}: {problem['msg']}.") from error
-    return replace(settings, learners=_learners(model, given.trust))
+    return replace(settings, learners=_learners(model, settings.metric, given.trust))
 
 
 def _as_tree(settings: Settings) -> dict[str, Any]:
@@ -82,16 +89,20 @@ def _completed(model: Model, columns: Sequence[str]) -> dict[str, Any]:
     """The recipe with what its run inferred: new rows must not change the task, the roles or the columns."""
     recipe, target, features = model.recipe, model.target, model.schema.features
     data, ensemble, present = recipe["data"], recipe["ensemble"], set(map(fold, columns))
-    splitting = (recipe["validation"][key] for key in ("group", "time", "column"))
+    splitting = trained_group(model), recipe["validation"]["time"], recipe["validation"]["column"]
     used = {
         *map(fold, (target.name, data["weight"], *model.ids, *splitting, *(each.name for each in features)))
     }
+    # Or 1.250 and 01/02/2024 might come to mean something else. A decimal point is assumed unless disproved.
+    spelled = (column for column in model.schema.columns if column.style not in ("", "point"))
+    spellings = {column.name: f"{column.role}_{column.style}" for column in spelled}
     data = data | {
         "target": target.name,
         "positive": None if target.positive is None else target.classes[target.positive],
+        "classes": target.classes,
         "drop": [name for name in columns if fold(name) not in used],
         "types": {column.name: column.role for column in features}
-        | {name: kind for name, kind in data["types"].items() if fold(name) in present},
+        | {name: kind for name, kind in (data["types"] | spellings).items() if fold(name) in present},
     }
     if isinstance(ensemble.get("weights"), dict):  # they name the learners that the members came from
         weights = {
@@ -102,16 +113,21 @@ def _completed(model: Model, columns: Sequence[str]) -> dict[str, Any]:
     return recipe | {"task": target.task, "data": data, "ensemble": ensemble}
 
 
-def _learners(model: Model, trust: Collection[str]) -> dict[str, LearnerSettings]:
+def _learners(model: Model, metric: str, trust: Collection[str]) -> dict[str, LearnerSettings]:
     """One for each member, with nothing left to search. `each` has it fitted whatever it scores."""
     candidates = [member.candidate for member in model.members]
     layers = [each for layer in model.recipe["ensemble"].get("layers") or () for each in layer.values()]
     for params in (*(each.params for each in candidates), *(each["params"] for each in layers)):
         _require_trust([path for name, path in params.items() if name.split(".")[-1] == "estimator"], trust)
-    return {
-        _learner_name(member): LearnerSettings(each.kind, 1.0, ({},), {}, {}, each.params, each=("kind",))
-        for member, each in zip(model.members, candidates, strict=True)
-    }
+    outdated = set() if metric == model.metric else {*aims_of(model.metric), *aims_of(metric)}
+    outdated |= {"target"} if outdated else set()
+
+    def learner(candidate: Candidate) -> LearnerSettings:
+        kept = {name: value for name, value in candidate.params.items() if name not in outdated}
+        fixed = with_names(kept, model.schema, model.target)
+        return LearnerSettings(candidate.kind, 1.0, ({},), {}, {}, fixed, each=("kind",))
+
+    return {_learner_name(member): learner(member.candidate) for member in model.members}
 
 
 def _learner_name(member: Member) -> str:

@@ -68,23 +68,30 @@ def tune_rule(proba: np.ndarray, truth: Truth, metric: Metric, positive: int | N
     return Rule(gains=np.diag(rarity ** _RARITY_POWERS[best])) if best else Rule()
 
 
-def describe_rule(rule: Rule, target: Target, proba: np.ndarray, truth: Truth) -> str:
-    """What the rule is, and how it does on these rows."""
-    table = tally(truth.y, rule(proba), truth.weight, len(target.classes))
+def judge_rule(rule: Rule, proba: np.ndarray, truth: Truth) -> dict[str, float]:
+    """Precision and recall, of the positive class or else as means over classes, and any mean cost."""
+    table = tally(truth.y, rule(proba), truth.weight, proba.shape[1])
     with np.errstate(invalid="ignore"):  # a class that is never decided on has a precision of zero
         precision, recall = (np.nan_to_num(table.diagonal() / table.sum(axis=axis)) for axis in (0, 1))
-    cost = "" if rule.costs is None else f", mean cost {(table * rule.costs).sum() / table.sum():.4g}"
+    judged = table.sum(axis=1) > 0 if rule.threshold is None else rule.positive
+    found = {"precision": float(precision[judged].mean()), "recall": float(recall[judged].mean())}
+    return found | ({} if rule.costs is None else {"cost": float((table * rule.costs).sum() / table.sum())})
+
+
+def describe_rule(rule: Rule, target: Target, proba: np.ndarray, truth: Truth) -> str:
+    """What the rule is, and how it does on these rows."""
+    found = judge_rule(rule, proba, truth)
+    precision, recall = found["precision"], found["recall"]
+    cost = f", mean cost {found['cost']:.4g}" if "cost" in found else ""
     if rule.threshold is not None:
-        at = rule.positive
         return (
-            f"{target.classes[at]!r} from a threshold of {rule.threshold:.6g}, "
-            f"with precision {precision[at]:.3f}, recall {recall[at]:.3f}{cost}"
+            f"{target.classes[rule.positive]!r} from a threshold of {rule.threshold:.6g}, "
+            f"with precision {precision:.3f}, recall {recall:.3f}{cost}"
         )
     choice = "the likeliest class" if rule.gains is None else "the likeliest class, with rare ones favoured"
-    present = table.sum(axis=1) > 0
     return (
         f"{choice if rule.costs is None else 'the class of least expected cost'}, with mean precision "
-        f"{precision[present].mean():.3f}, mean recall {recall[present].mean():.3f}{cost}"
+        f"{precision:.3f}, mean recall {recall:.3f}{cost}"
     )
 
 

@@ -17,10 +17,11 @@ from autoens.data.cells import Cells
 from autoens.data.column import Column
 from autoens.data.dependence import find_copies, find_entity, find_time
 from autoens.data.folds import Fold, Structure
-from autoens.data.frames import counted, fold, listing
+from autoens.data.frames import counted, listing
+from autoens.data.groups import own_where_blank, read_groups
 from autoens.data.inference import infer_column
-from autoens.data.levels import spell
 from autoens.data.matrix import Matrix
+from autoens.data.spellings import read_number
 from autoens.errors import DataError
 from autoens.features import Examples
 
@@ -28,7 +29,7 @@ FORWARD_SHARE = 0.5  # of the rows, the latest, are scored: a model of less hist
 _MOST_FOLDS = 100
 _LARGEST_CHAIN = 0.1  # of all rows, in groups that copies link
 _KNOWN = {"entities": "of a known", "time": "within the known span of"}
-_NEVER_SCORED = {"-1", "train", "training"}  # in a fold column
+_NEVER_SCORED = {"train", "training"}  # in a fold column, as is -1
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Validation:
     folds: list[Fold]
     question: Question
     summary: str
+    group: str | None  # the column whose rows stay together
     needs_refit: bool  # the folds' models have not, between them, learned from all rows alike
     findings: tuple[Finding, ...]
     others: tuple[Question, ...]  # that the rows raise and these folds do not answer
@@ -65,7 +67,7 @@ def plan_validation(rows: Labelled, schema: Schema, settings: Settings) -> Valid
         text += f" of an unseen {owner!r}"
         shared = f"Rows with the same {owner!r} share a fold: {counted(len(pd.unique(owners)), 'group')}"
         findings.append(Finding("group", f"{shared} (validation.group).", (owner,)))
-    if copies is not None and (count := len(copies) - len(pd.unique(copies))):
+    if copies is not None and not wanted.column and (count := len(copies) - len(pd.unique(copies))):
         findings.append(Finding("copies", f"Kept {counted(count, 'copied row')} with their originals."))
 
     sizing, sized_for = _size(rows, settings)
@@ -73,7 +75,10 @@ def plan_validation(rows: Labelled, schema: Schema, settings: Settings) -> Valid
         parts = _read_parts(frame, wanted.column)
         folds = structure.predefined(rows.truth.strata, parts)
         # Whatever the user's folds keep together, splits inside a fit keep together too, given two to part.
-        structure = Structure(_own_where_blank(parts)) if len(folds) > 2 else structure
+        structure = Structure(own_where_blank(parts)) if len(folds) > 2 else structure
+        if copies is not None and (count := _count_parted(copies, folds)):
+            parted = f"{counted(count, 'row')} with a copy in another fold of {wanted.column!r}"
+            findings.append(Finding("copies", f"The estimate is too hopeful, as it scores {parted}."))
         summary = f"{counted(len(folds), 'fold')} from {wanted.column!r} (validation.column)"
     else:
         folds, summary = _split(structure, rows, sizing, settings)
@@ -94,6 +99,7 @@ def plan_validation(rows: Labelled, schema: Schema, settings: Settings) -> Valid
         folds,
         Question(text, structure),
         summary,
+        group=owner if grouped else None,
         needs_refit=times is not None or len(folds) == 1,
         findings=(*findings, *others),
         others=tuple(others.values()),
@@ -101,13 +107,18 @@ def plan_validation(rows: Labelled, schema: Schema, settings: Settings) -> Valid
     )
 
 
+def _count_parted(copies: np.ndarray, folds: list[Fold]) -> int:
+    return sum(int(np.isin(copies[each.valid], copies[each.train]).sum()) for each in folds)
+
+
 def _split(
     structure: Structure, rows: Labelled, sizing: Sizing, settings: Settings
 ) -> tuple[list[Fold], str]:
     strata, time = rows.truth.strata, settings.validation.time
     if sizing.holdout:
-        held = f"the latest {sizing.holdout:.0%} by {time!r}" if time else f"{sizing.holdout:.0%} of the rows"
         folds = structure.split(strata, 1, settings.seed, sizing.holdout)
+        share = sum(len(each.valid) for each in folds) / len(strata)  # ties and groups may have moved it
+        held = f"the latest {share:.0%} by {time!r}" if time else f"{share:.0%} of the rows"
         return folds, f"a holdout of {held} (validation.holdout)"
     if time:
         folds = structure.split(strata, sizing.folds, settings.seed, FORWARD_SHARE)
@@ -147,7 +158,7 @@ def _other_questions(
     if at is not None:
         owner = schema.features[at].name
         codes = pd.factorize(matrix.texts.get(at, matrix.values[:, at]))[0]
-        owners = _own_where_blank(np.where(np.isnan(matrix.values[:, at]), -1, codes))
+        owners = own_where_blank(np.where(np.isnan(matrix.values[:, at]), -1, codes))
     if owners is not None and not grouped:
         text = (
             f"{owner!r} repeats, with {counted(len(pd.unique(owners)), 'value')}, and the folds may part "
@@ -185,30 +196,19 @@ def _find_owners(frame: pd.DataFrame, schema: Schema, settings: Settings) -> tup
     """The named group column, or else the finest of `data.id` that repeats; and a code for each row."""
     wanted = settings.validation
     if wanted.named_group:
-        return schema[wanted.named_group].name, _own_where_blank(_read_codes(frame, wanted.named_group)[0])
+        return schema[wanted.named_group].name, own_where_blank(read_groups(frame, wanted.named_group)[0])
     ids = [schema[name].name for name in settings.data.id if wanted.group == "auto"]
-    codes = {name: _own_where_blank(_read_codes(frame, name)[0]) for name in ids if name != wanted.time}
+    codes = {name: own_where_blank(read_groups(frame, name)[0]) for name in ids if name != wanted.time}
     counts = {name: len(pd.unique(each)) for name, each in codes.items()}
     repeating = [name for name, count in counts.items() if 1 < count < len(frame)]
     owner = max(repeating, key=counts.__getitem__, default="")
     return owner, codes.get(owner)
 
 
-def _read_codes(frame: pd.DataFrame, name: str) -> tuple[np.ndarray, np.ndarray]:
-    """A code for each row, -1 where it is blank, and the text of each code."""
-    cells = Cells(select(frame, [name]).iloc[:, 0])
-    texts = np.array([spell(value) or None for value in cells.values], dtype=object)
-    codes, distinct = pd.factorize(texts)
-    return cells.spread(codes, blank=-1), distinct
-
-
-def _own_where_blank(codes: np.ndarray) -> np.ndarray:
-    return np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes)
-
-
 def _read_parts(frame: pd.DataFrame, name: str) -> np.ndarray:
-    codes, texts = _read_codes(frame, name)
-    scored = sorted((text for text in texts if fold(text) not in _NEVER_SCORED), key=lambda t: (len(t), t))
+    codes, texts = read_groups(frame, name)
+    scored = [text for text in texts if text not in _NEVER_SCORED and read_number(text) != -1]
+    scored.sort(key=lambda text: (len(text), text))
     if len(scored) > _MOST_FOLDS:
         raise DataError(
             f"validation.column allows {_MOST_FOLDS} folds, but {name!r} has {listing(scored)}. "

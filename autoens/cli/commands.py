@@ -43,7 +43,7 @@ def _begun(job: Job) -> Iterator[None]:
     """Claim the folder and write down the command before the slow imports: from here on it can be resumed."""
     folder, resumed = RunFolder.named(job.folder), job.settings.resume
     in_place = resumed is not None and RunFolder.named(resumed) == folder
-    with folder.claimed(in_place):
+    with folder.claimed(job.folder_key, in_place):
         if fresh := not (in_place and folder.read_plan()):
             folder.write(PLAN, json.dumps(job.invocation.to_plan()))
         try:

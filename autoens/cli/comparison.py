@@ -20,6 +20,7 @@ from autoens.metrics.interval import Estimate, Replicates
 from autoens.report.wording import number, score
 
 COMPARISON = "comparison.csv"
+_OF_DECISIONS = "log_loss", "precision", "recall", "cost", "width"
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,9 @@ def show_comparison(jobs: Sequence[FinishedJob]) -> None:
 def _tabulate(jobs: Sequence[FinishedJob]) -> pd.DataFrame:
     """The reference is the first job and not the best, which chance has helped to choose."""
     shared = set.intersection(*(set(job.overrides) for job in jobs))
+    decides = any(
+        each.lstrip("+").startswith("decision") for job in jobs for each in set(job.overrides) - shared
+    )
     references, rows = dict[str, FinishedJob](), []
     for job in jobs:
         metrics, reference = job.metrics, references.setdefault(job.scored_on, job)
@@ -81,11 +85,14 @@ def _tabulate(jobs: Sequence[FinishedJob]) -> pd.DataFrame:
                 **dict(zip(("low", "high"), metrics["interval"], strict=True)),
                 "against": None if reference is job else reference.number,
                 **dict(zip(("gain", "gain_low", "gain_high"), gain, strict=True)),
+                **(metrics["decision"] if decides else {}),
                 "test": metrics["test"],
                 "seconds": metrics["seconds"],
             }
         )
-    return pd.DataFrame(rows).astype({"against": "Int64", "low": float, "high": float, "test": float})
+    table = pd.DataFrame(rows)
+    numbers = table.columns.intersection(["low", "high", "test", *_OF_DECISIONS])  # which may be null
+    return table.astype({"against": "Int64"} | dict.fromkeys(numbers, float))
 
 
 def _lines(table: pd.DataFrame) -> list[str]:
@@ -96,12 +103,16 @@ def _lines(table: pd.DataFrame) -> list[str]:
         "metric": table.metric,
         "estimate (95% interval)": map(_with_interval, table.estimate, table.low, table.high),
         "gain (95% interval)": map(_gain, table.itertuples()),
-        "test": ("" if math.isnan(each) else score(each) for each in table.test),
+        **{name: map(_score, table[name]) for name in (*_OF_DECISIONS, "test") if name in table},
         "seconds": map("{:.1f}".format, table.seconds),
     }
     columns = [[title, *cells] for title, cells in shown.items()]
     padded = [[cell.ljust(max(map(len, cells))) for cell in cells] for cells in columns if any(cells[1:])]
     return ["  ".join(cells).rstrip() for cells in zip(*padded, strict=True)]
+
+
+def _score(value: float) -> str:
+    return "" if math.isnan(value) else score(value)
 
 
 def _gain(row: Any) -> str:

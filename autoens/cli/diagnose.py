@@ -47,7 +47,7 @@ def diagnose(job: Job, tracker: Tracker | None) -> None:
         if tracker:
             tracker(event)
 
-    with RunFolder(job.folder).claimed():
+    with RunFolder(job.folder).claimed(job.folder_key):
         if taken := next((file for file in files if file.exists()), None):
             raise ConfigError(f"{taken} already exists. Choose another hydra.run.dir.")
         problem = problem_from_files(settings, listener)

@@ -1,6 +1,5 @@
 """`command=evaluate`: score a saved model on labelled rows."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -11,13 +10,15 @@ import numpy as np
 import pandas as pd
 
 from autoens.automl.evaluating import Evaluation, evaluate_model
-from autoens.automl.recipe import trusted_metric
+from autoens.automl.recipe import trained_group, trusted_metric
 from autoens.cli.display import Display
 from autoens.cli.job import Job
+from autoens.cli.run_folder import strict_json
 from autoens.cli.scoring import Scoring, open_model
 from autoens.config.settings import Settings
 from autoens.data import Schema, select
 from autoens.data.frames import counted, fold
+from autoens.data.groups import read_groups
 from autoens.data.truth import Truth
 from autoens.errors import ConfigError, DataError
 from autoens.features import Table
@@ -54,10 +55,8 @@ def evaluate(job: Job) -> None:
     for line in _describe(evaluation):
         display.say(line)
     if output:
-        results = json.dumps(evaluation.to_json() | {"drift": scoring.alarms()})
-        strict = json.loads(results, parse_constant=lambda _: None)  # JSON has no NaN or infinity
         output.parent.mkdir(parents=True, exist_ok=True)
-        output.write_text(json.dumps(strict, indent=2) + "\n", encoding="utf-8")
+        output.write_text(strict_json(evaluation.to_json() | {"drift": scoring.alarms()}), encoding="utf-8")
 
 
 def _output(job: Job) -> Path | None:
@@ -81,12 +80,12 @@ def _read_chunk(
 
     trained_weight = model.recipe["data"]["weight"]
     weight = data.weight or _present(trained_weight, frame)
-    group = settings.validation.named_group or _present(model.recipe["validation"]["group"], frame)
+    group = settings.validation.named_group or _present(trained_group(model), frame)
     return _Chunk(
         predictions,
         y,
         _weights(frame, weight, model.schema, ~np.isnan(y)),
-        select(frame, [group]).iloc[:, 0].to_numpy(object, na_value=None) if group else np.full(len(y), None),
+        _groups(frame, group),
         lacks_weights=bool(trained_weight and not weight),
         seen=bool(model.sketch and model.sketch.overlaps(table.matrix.values)),
     )
@@ -98,6 +97,14 @@ def _weights(frame: pd.DataFrame, name: str | None, schema: Schema, labelled: np
     if name not in schema.names or schema[name].role != "number":
         schema = Schema.infer(select(frame, [name]), types={name: "number"})
     return schema.weights(frame, name, unused=~labelled)
+
+
+def _groups(frame: pd.DataFrame, name: str | None) -> np.ndarray:
+    """By name, as codes differ from one chunk to the next."""
+    if name is None:
+        return np.full(len(frame), None)
+    codes, names = read_groups(frame, name)
+    return np.append(names, np.full(1, None))[codes]
 
 
 def _present(name: str | None, frame: pd.DataFrame) -> str | None:

@@ -30,7 +30,9 @@ _SHORTEST_RESUMED_SECONDS = 6.0
 
 def fit(job: Job, tracker: Tracker | None) -> None:
     if job.settings.model is not None or job.settings.output is not None:
-        raise ConfigError("model and output are for command=predict. A fit writes to hydra.run.dir.")
+        raise ConfigError(
+            "model and output need a command, such as command=predict. A fit writes to hydra.run.dir."
+        )
     check_learners(job.settings)
     with forgiving_output(), closing(run := _Run(job, tracker)):
         run.fit()

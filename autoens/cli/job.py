@@ -36,3 +36,7 @@ class Job:
     @property
     def shown_folder(self) -> Path:
         return self.folder.relative_to(Path.cwd()) if self.folder.is_relative_to(Path.cwd()) else self.folder
+
+    @property
+    def folder_key(self) -> str:
+        return "hydra.sweep.dir" if self.sweep else "hydra.run.dir"

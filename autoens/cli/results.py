@@ -1,6 +1,5 @@
 """Put a run's results in its folder and in MLflow. The model comes first, and nothing else can cost it."""
 
-import json
 import math
 import shlex
 import shutil
@@ -16,7 +15,7 @@ from autoens.automl.clock import Clock
 from autoens.automl.outcome import Outcome
 from autoens.cli.display import Display
 from autoens.cli.job import Job
-from autoens.cli.run_folder import CONFIG, LEADERBOARD, METRICS, OUT_OF_FOLD, REPORT, RunFolder
+from autoens.cli.run_folder import CONFIG, LEADERBOARD, METRICS, OUT_OF_FOLD, REPORT, RunFolder, strict_json
 from autoens.cli.summary import show_summary
 from autoens.config.settings import Settings
 from autoens.data import write_table
@@ -109,13 +108,13 @@ class Results:
 
     def _write_metrics(self, logged: Logged | None = None) -> None:
         metrics = self.outcome.scores.to_json() | {
+            "decision": self.outcome.decisions(),
             "weights": self.outcome.model.weights,
             "seconds": round(self.clock.elapsed(), 2),
             "mlflow_run_id": logged and logged.run_id,
             "model_uri": logged and logged.model_uri,
         }
-        strict = json.loads(json.dumps(metrics), parse_constant=lambda _: None)  # JSON has no NaN or infinity
-        self._folder.write(METRICS, json.dumps(strict, indent=2) + "\n")
+        self._folder.write(METRICS, strict_json(metrics))
 
     def _log(self, tracker: Tracker, model: Path) -> None:
         try:

@@ -20,6 +20,11 @@ REPORT = "report.html"
 _FILES = PLAN, LEADERBOARD, OUT_OF_FOLD, CONFIG, METRICS, REPORT, "importance.csv"
 
 
+def strict_json(value: Any) -> str:
+    """With null for NaN and infinity, which JSON lacks."""
+    return json.dumps(json.loads(json.dumps(value), parse_constant=lambda _: None), indent=2) + "\n"
+
+
 @dataclass(frozen=True)
 class RunFolder:
     path: Path
@@ -46,19 +51,17 @@ class RunFolder:
         return self.model.exists() and (self.path / METRICS).exists() and not self.journal.exists()
 
     @contextmanager
-    def claimed(self, resuming: bool = False) -> Iterator[None]:
+    def claimed(self, key: str, resuming: bool = False) -> Iterator[None]:
         """Keep the folder to this run, and refuse one in which it would overwrite another's work."""
         lock = FileLock(self.path / ".lock")
         try:
             lock.acquire(blocking=False)
         except Timeout:
-            raise ConfigError(
-                f"Another run is writing to {self.path}. Choose another hydra.run.dir."
-            ) from None
+            raise ConfigError(f"Another run is writing to {self.path}. Choose another {key}.") from None
         try:
             if taken := self._others_work(resuming):
                 hint = f", or go on with resume={self.path}" if self.journal.exists() else ""
-                raise ConfigError(f"{taken[0]} already exists. Choose another hydra.run.dir{hint}.")
+                raise ConfigError(f"{taken[0]} already exists. Choose another {key}{hint}.")
             yield
         finally:
             Path(lock.lock_file).unlink(missing_ok=True)

@@ -62,7 +62,7 @@ class Scoring:
         return self._tally.rows
 
     def tables(self) -> Iterator[Table]:
-        return map(self._tally.encode, _chunks(self._settings.data, self._model.schema))
+        return map(self._tally.encode, _chunks(self._settings, self._model.schema))
 
     def map(self, digest: Digest[Result]) -> Iterator[Result]:
         """What `digest` makes of each chunk, in order. On a cluster, only that reaches this process."""
@@ -107,9 +107,11 @@ def _new_tally(model: Model, data: DataSettings) -> Tally:
     return Tally(model.schema, model.profile, data.types, data.missing)
 
 
-def _chunks(data: DataSettings, schema: Schema) -> Iterator[RawTable]:
-    path = str(data.path)
-    return iter([read(path, data)]) if path.startswith("sklearn:") else read_chunks(path, schema, data.header)
+def _chunks(settings: Settings, schema: Schema) -> Iterator[RawTable]:
+    data, path = settings.data, str(settings.data.path)
+    if path.startswith("sklearn:"):
+        return iter([read(path, data)])
+    return read_chunks(path, schema, data.header, labelled=settings.command == "evaluate")
 
 
 def _refuse_other_training(model: Model, settings: Settings) -> None:

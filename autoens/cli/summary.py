@@ -54,9 +54,13 @@ def _verdict(outcome: Outcome, has_baseline: bool) -> list[str]:
             f"The ensemble is {scores.verdict}: "
             f"a gain of {number(gain.value, 3)} ({number(gain.low, 3)} to {number(gain.high, 3)})."
         )
+        if comparison.cut_short:
+            lines.append(f"That gain is too high, as {comparison.rival} was cut short.")
     elif has_baseline:
         lines.append("The baseline did not finish, so there is no comparison with it.")
     if scores.test is not None:
         lines.append(f"Test table: {scores.metric} {score(scores.test)}.")
     # Said once already, but by now off the screen, and the likeliest cause of a score that is too good.
-    return lines + [finding.text for finding in outcome.problem.findings if finding.kind == "strong"]
+    return lines + [
+        finding.text for finding in outcome.problem.findings if finding.kind in ("strong", "seen")
+    ]

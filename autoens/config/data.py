@@ -21,6 +21,7 @@ class DataSettings:
     types: dict[str, str]
     missing: Names
     positive: Scalar
+    classes: tuple[bool | int | float | str, ...]
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveInt
 
-from autoens.config.learners import Recipe
+from autoens.config.learners import FixedLearner
 from autoens.errors import did_you_mean
 
 
@@ -44,7 +44,7 @@ class StackSettings:
     kind: Literal["stack"]
     rounds: PositiveInt
     l2: NonNegativeFloat
-    layers: tuple[dict[str, Recipe], ...] | None  # with none at all, the finalists are averaged
+    layers: tuple[dict[str, FixedLearner], ...] | None  # with none at all, the finalists are averaged
     passthrough: bool
     share: Annotated[float, Field(gt=0, lt=1)]
 

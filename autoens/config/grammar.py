@@ -18,7 +18,7 @@ from itertools import product
 from typing import Any
 
 from autoens.config.files import CONF, read_built_in
-from autoens.config.learners import Params, Range, Recipe
+from autoens.config.learners import FixedLearner, Params, Range
 from autoens.config.parameters import KEYWORDS, check_parameters
 from autoens.config.shorthand import HOLD_ONE, SLOTS, Tree, learner_entry, mapping, named_entries
 from autoens.errors import ConfigError, did_you_mean
@@ -79,9 +79,9 @@ def flatten_learner(key: str, entry: Tree) -> Tree:
     }
 
 
-def layer_recipes(key: str, layers: Any) -> list[dict[str, Recipe]]:
+def layer_recipes(key: str, layers: Any) -> list[dict[str, FixedLearner]]:
     """The layers of the run's own stack, which is fitted once, after the search."""
-    recipes: list[dict[str, Recipe]] = []
+    recipes: list[dict[str, FixedLearner]] = []
     for number, layer in enumerate(_layers(key, layers)):
         recipes.append({})
         for name, member in _members(f"{key}.{number}", layer, depth=1):
@@ -91,7 +91,7 @@ def layer_recipes(key: str, layers: Any) -> list[dict[str, Recipe]]:
                     "To tune layers, put them in a learner of kind stacking."
                 )
             params = member.defaults | member.fixed
-            recipes[-1][name] = Recipe(params.pop("kind"), params)
+            recipes[-1][name] = FixedLearner(params.pop("kind"), params)
     return recipes
 
 

@@ -46,7 +46,7 @@ class LearnerSettings:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class FixedLearner:
     """A learner with one setting."""
 
     kind: str

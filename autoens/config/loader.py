@@ -4,6 +4,7 @@ The rules live in a config loader, so that a run, each job of a sweep, `--cfg` a
 estimators all see the same config. Hydra 1.3 has no public hook there, hence the pinned version.
 """
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,18 +17,21 @@ from hydra._internal.utils import create_config_search_path
 from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.default_element import ResultDefault
 from hydra.errors import HydraException, MissingConfigException
+from hydra.plugins.config_source import ConfigSource
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
-from autoens.config.files import CONF, BuiltInSource
+from autoens.config.files import CONF, BuiltInSource, UsersSource
 from autoens.config.shorthand import spell_out
 from autoens.errors import ConfigError, did_you_mean
 
 GROUPS = frozenset(folder.name for folder in CONF.iterdir() if folder.is_dir())
 PRIMARY = "config"
 _BUILT_IN = {"hydra": Path(hydra.conf.__file__).parent, "main": CONF}  # by their providers
+_USERS = "command-line"
+_WHERE_EXPERIMENTS_GO = " Your own goes in DIR/experiment/NAME.yaml, and runs with -cd DIR experiment=NAME."
 
 
 class Loader(ConfigLoaderImpl):
@@ -38,16 +42,13 @@ class Loader(ConfigLoaderImpl):
                 raise ConfigError(f"The config folder {str(user_folder)!r} does not exist.")
             user_folder = user_folder.resolve()
             # Hydra wants its schema source last.
-            search_path.prepend(
-                "command-line", f"file://{user_folder}", anchor=SearchPathQuery(provider="schema")
-            )
+            search_path.prepend(_USERS, f"file://{user_folder}", anchor=SearchPathQuery(provider="schema"))
         super().__init__(search_path)
-        self.repository.sources = [
-            BuiltInSource(each.provider, str(_BUILT_IN[each.provider]))
-            if each.provider in _BUILT_IN
-            else each
-            for each in self.repository.sources
-        ]
+        ours: dict[str, ConfigSource] = {
+            provider: BuiltInSource(provider, str(path)) for provider, path in _BUILT_IN.items()
+        }
+        ours |= {_USERS: UsersSource(_USERS, str(user_folder))} if user_folder else {}
+        self.repository.sources = [ours.get(each.provider, each) for each in self.repository.sources]
         self._user_folder = user_folder if user_folder != CONF else None
         self._chosen_groups: frozenset[str] = frozenset()
         self._learners_are_typed = False  # in full on the command line: learners={mine:{kind:tree}}
@@ -60,10 +61,21 @@ class Loader(ConfigLoaderImpl):
         from_shell: bool = True,
         validate_sweep_overrides: bool = True,
     ) -> DictConfig:
+        overrides = list(map(self._with_kinds_spelled_out, overrides))
         self._chosen_groups = GROUPS.intersection(override.partition("=")[0] for override in overrides)
         self._learners_are_typed = any(override.startswith("learners={") for override in overrides)
         forced = [step for override in overrides for step in _forced(override)]
         return super().load_configuration(config_name, forced, run_mode, from_shell, validate_sweep_overrides)
+
+    def _with_kinds_spelled_out(self, override: str) -> str:
+        """`learners=linear` and `learners=[linear,forest]` mean what they do in a file."""
+        if not (named := re.fullmatch(r"learners=(?:\[([\w, ]+)\]|(\w+))", override)):
+            return override
+        names = re.findall(r"\w+", named[1] or named[2])
+        is_group = named[2] and self.repository.config_exists(f"learners/{named[2]}")
+        if is_group or not all(self.repository.config_exists(f"learners/kind/{name}") for name in names):
+            return override
+        return "learners={" + ",".join(f"{name}:{{kind:{name}}}" for name in names) + "}"
 
     def _compose_config_from_defaults_list(
         self, defaults: list[ResultDefault], repo: IConfigRepository
@@ -103,7 +115,9 @@ class Loader(ConfigLoaderImpl):
 
 def _forced(override: str) -> list[str]:
     """With `++`, so that a new key needs no `+`. The settings' types catch a mistyped one."""
-    key, _, value = override.partition("=")
+    key, equals, value = override.partition("=")
+    if not equals and key in ("fit", "predict", "evaluate", "explain", "refit", "diagnose"):
+        raise ConfigError(f"Write command={key}.")
     if key == "ensemble.kind":  # it would keep the options of the kind that it replaces
         raise ConfigError(f"Choose the ensemble by its group: ensemble={value}.")
     if key in GROUPS or key.startswith(("+", "~", "hydra.")) or "/" in key or "@" in key:
@@ -123,6 +137,7 @@ def plain_errors() -> Iterator[None]:
         raise ConfigError(
             f"There is no {group or 'config'} named {name!r}.{did_you_mean(name, options)}"
             + (f" Choose from: {', '.join(options)}." if options else "")
+            + (_WHERE_EXPERIMENTS_GO if group.startswith("experiment") else "")
         ) from error
     except RecursionError as error:
         raise ConfigError("The YAML is nested too deeply.") from error

@@ -9,9 +9,10 @@ import re
 
 from hydra.core.override_parser.types import Quote, QuotedString
 
-_NAME_KEYS = {"data.target", "data.id", "data.drop", "data.missing", "data.keep"}
+_NAME_KEYS = {"data.target", "data.id", "data.drop", "data.missing", "data.keep", "data.classes"}
 _TEXT_KEYS = _NAME_KEYS | {
     "cache.dir",
+    "target",  # a slip for data.target, which the settings can then point out
     "model",
     "output",
     "resume",

@@ -81,5 +81,9 @@ class Settings:
     tracking: TrackingSettings
 
     def __post_init__(self) -> None:
+        if "baseline" in self.learners:
+            raise ValueError(
+                "learners.baseline needs another name, as baseline is what a run is compared with"
+            )
         if self.n_jobs == 0:
             raise ValueError("n_jobs must be a number of threads, or -1 for every core, got 0")

@@ -14,7 +14,7 @@ from autoens.data.matrix import Matrix
 from autoens.data.spellings import BLANKS
 from autoens.data.truth import Truth
 
-Kind = Literal["id", "counter", "leak", "strong", "copies", "group", "entities", "time"]
+Kind = Literal["id", "counter", "leak", "strong", "seen", "copies", "group", "entities", "time"]
 
 LEFT_OUT: dict[Kind, str] = {"counter": "row counter", "leak": "its blanks give the target away"}
 

@@ -99,7 +99,12 @@ class Cells:
         try:
             return self.series.array.factorize()
         except (TypeError, pa.ArrowNotImplementedError):  # Lists and mappings count as their text.
-            return self.series.map(str, na_action="ignore").array.factorize()
+            return self.series.map(_as_text, na_action="ignore").array.factorize()
+
+
+def _as_text(cell: object) -> str:
+    """An array as the list that it is in JSON. NumPy's own spelling takes far longer."""
+    return str(cell.tolist() if isinstance(cell, np.ndarray) else cell)
 
 
 def first_bytes(text: pa.ChunkedArray) -> np.ndarray:

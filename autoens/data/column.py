@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from math import isfinite, isnan, nan
 from typing import Literal, get_args
@@ -16,6 +16,7 @@ from autoens.data.cells import Cells
 from autoens.data.frames import counted, fold, place, tidy
 from autoens.data.levels import LevelIndex, spell
 from autoens.data.spellings import BLANK_LEVELS, BLANKS, read_boolean, read_date, read_number, read_time
+from autoens.data.stored import OPTIONAL
 from autoens.errors import DataError, did_you_mean
 
 Role = Literal["number", "date", "time", "boolean", "category", "text", "id", "empty", "dropped"]
@@ -48,6 +49,8 @@ class Column:
     style: Style = ""
     marks: str = ""  # those of . , and % whose meaning in this column is known
     first_year: int = 1950  # of the hundred that two-digit years stand for
+    # What follows each number, such as kg. Not in the repr, which is part of a stored run's hash.
+    unit: str = field(default="", repr=False, metadata=OPTIONAL)
 
     def declared(self, type_name: str) -> "Column":
         """This column as an entry of `data.types` describes it."""
@@ -198,7 +201,7 @@ class Column:
     @cached_property
     def readers(self) -> list[Callable[[object], float]]:
         if self.role == "number":
-            return [partial(read_number, style=style) for style in RIVALS["number"]]
+            return [partial(read_number, style=style, unit=self.unit) for style in RIVALS["number"]]
         if self.role == "date":
             styles = ["ymd"] if self.style == "ymd" else RIVALS["date"]
             return [partial(read_date, style=style, first_year=self.first_year) for style in styles]
@@ -229,7 +232,7 @@ class Column:
         self, cells: Cells, new: np.ndarray, notes: list[str], unseen: Counter[str] | None
     ) -> None:
         if unseen is not None:
-            for at in np.flatnonzero(new):
+            for at in np.flatnonzero(new & (cells.counts > 0)):  # Arrow lists levels that no row has
                 unseen[spell(cells.values[at])] += int(cells.counts[at])
         elif new.any():
             notes.append(

@@ -15,7 +15,7 @@ from autoens.data.matrix import Matrix
 from autoens.sketch import ODD
 
 # Repeated rows count as copies where they are this much more common than chance makes them.
-_EXCESS_OF_COPIES = 3
+EXCESS_OF_COPIES = 3  # times what chance gives
 _FEWEST_COPIES = 0.01  # of all rows
 _CROWD = 20  # rows alike whose targets differ: a common kind of row, such as an empty form
 
@@ -50,7 +50,7 @@ def find_copies(matrix: Matrix, y: np.ndarray, seed: int) -> np.ndarray | None:
     order = np.random.default_rng(seed).permutation(rows)
     # One shuffle, entered at another place for each column, parts the columns as well as many would.
     shuffled = (column[np.roll(order, at)] for at, column in enumerate(chain(matrix.values.T, texts)))
-    if repeats <= _EXCESS_OF_COPIES * (rows - _count_distinct(_hash_rows(shuffled))):
+    if repeats <= EXCESS_OF_COPIES * (rows - _count_distinct(_hash_rows(shuffled))):
         return None
     groups, one_target = pd.factorize(hashes)[0], np.empty(rows, y.dtype)
     one_target[groups] = y

@@ -13,6 +13,8 @@ import pyarrow as pa
 from autoens.data.lazy import LargeFrame
 from autoens.errors import DataError, did_you_mean
 
+NAMELESS = "position"  # the name of an array's columns, which tells them from a frame's that are numbered
+
 
 def as_frame(table: Any) -> pd.DataFrame:
     """A pandas, Polars or Arrow table, a list of records or a 2-D array, as a pandas frame."""
@@ -27,7 +29,7 @@ def as_frame(table: Any) -> pd.DataFrame:
     array = np.asarray(table, dtype=object if isinstance(table, list) else None)
     if array.ndim != 2:
         raise DataError(f"A table needs rows and columns, not the shape {array.shape}. Reshape your data.")
-    return pd.DataFrame(array, copy=False)
+    return pd.DataFrame(array, columns=pd.RangeIndex(array.shape[1], name=NAMELESS), copy=False)
 
 
 def as_series(values: Any) -> pd.Series:
@@ -56,7 +58,12 @@ def _as_pandas(table: Any) -> Any:
         return table
     table = collected(table)
     name = getattr(table, "name", None)
-    table = table.to_arrow() if hasattr(table, "to_arrow") else table
+    try:
+        table = table.to_arrow() if hasattr(table, "to_arrow") else table
+    except pa.ArrowInvalid as error:
+        raise DataError(
+            f"A column has a type that Arrow lacks, such as Int128. Cast it ({error})."
+        ) from error
     if isinstance(table, pa.Table | pa.RecordBatch):
         return table.to_pandas(integer_object_nulls=True)  # as floats, long ids would be rounded
     if isinstance(table, pa.Array | pa.ChunkedArray):

@@ -4,10 +4,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from autoens.data.frames import fold
+from autoens.data.frames import fold, tidy
+from autoens.data.levels import spell
 from autoens.data.schema import Schema
 from autoens.data.spellings import BLANKS, is_number, is_value, read_number
+
+HEAD = 60  # rows in which to look for the header
 
 Row = list[str]
 
@@ -18,6 +22,12 @@ class Head(NamedTuple):
     rows: list[Row]
     fields: np.ndarray
     positions: np.ndarray  # in the grid
+
+
+def row_texts(cells: pd.DataFrame, rows: np.ndarray) -> list[Row]:
+    """A few rows as text. Picking from a slice spares Arrow the joining of whole columns."""
+    picked = cells.iloc[rows[0] : rows[-1] + 1].to_numpy(dtype=object, na_value="")[rows - rows[0]]
+    return [[tidy(spell(cell)) for cell in row] for row in picked.tolist()]
 
 
 def find_start(head: Head, schema: Schema | None, header: bool | None) -> tuple[int, bool]:

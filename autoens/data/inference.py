@@ -20,7 +20,7 @@ from autoens.data.frames import listing, words
 from autoens.data.lazy import LargeFrame, map_columns
 from autoens.data.levels import are_booleans, find_levels, spell
 from autoens.data.parallel import map_ahead
-from autoens.data.spellings import UNIT, is_value, short_year
+from autoens.data.spellings import UNIT, find_unit, is_value, short_year
 from autoens.errors import DataError
 
 ROLE_OF_KIND: dict[str, Role] = {"b": "boolean", "M": "date", "m": "time", **dict.fromkeys("iufc", "number")}
@@ -84,6 +84,8 @@ def infer_column(column: Column, cells: Cells, nearby: frozenset[Style] = frozen
         roles = ["boolean"]
     for role in roles:
         candidate = replace(column, role=role)
+        if role == "number" and not column.unit:
+            candidate = replace(candidate, unit=_common_unit(cells, declared))
         inferred = _as_plain(candidate, cells, declared, nearby)
         inferred = inferred or _as_spelled(candidate, cells, declared, nearby)
         if inferred:
@@ -96,6 +98,14 @@ def infer_feature(column: Column, cells: Cells) -> Inferred:
     with suppress(DataError):
         return infer_column(replace(column, role="number"), cells)
     return _as_category(column, cells)
+
+
+def _common_unit(cells: Cells, declared: bool) -> str:
+    """A few values, such as 36 months and 60 months, may as well be levels."""
+    if cells.series.dtype.kind != "O" or not any(map(find_unit, cells.series.iloc[:FEW_ROWS])):
+        return ""
+    ((unit, count),) = Counter(map(find_unit, islice(cells.head, _SAMPLE))).most_common(1)
+    return unit if declared or count >= FEW_ROWS else ""
 
 
 def _as_plain(column: Column, cells: Cells, declared: bool, nearby: frozenset[Style]) -> Inferred | None:
@@ -224,6 +234,11 @@ def _with_marks(column: Column, cells: Cells, readings: np.ndarray, notes: list[
     text = " ".join(str(cells.values[at]) for at in readable)
     if len(units := sorted(set(UNIT.findall(text)))) > 1:
         notes.append(f"Column {column.name!r} mixes the units {' and '.join(units)}; none is converted.")
+    if column.unit:
+        notes.append(f"Column {column.name!r} holds numbers with the unit {column.unit}.")
+    above_one = np.flatnonzero(np.abs(np.fmax(*readings)) > 1)
+    if "%" in text and any("%" not in str(cells.values[at]) for at in above_one):
+        notes.append(f"Column {column.name!r} has % in only some cells. 12% is read as 0.12, and 12 as 12.")
     marks = "".join(mark for mark in ".,%" if mark in text or mark in column.marks)
     return replace(column, marks=marks if marks.strip("%") else "," + marks)
 

@@ -1,9 +1,7 @@
 """Which rows of a file are the table: its header and data, but not its titles, footers and totals."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice, pairwise, repeat
 
@@ -12,21 +10,16 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from autoens.data.cells import Cells, first_bytes
-from autoens.data.column import Column
 from autoens.data.delimited import FEWEST_ROWS, Grid, join
-from autoens.data.frames import counted, fold, listing, place, tidy
-from autoens.data.header import Head, Row, find_start, is_word, value_columns
-from autoens.data.inference import infer_column
+from autoens.data.frames import counted, listing, place, tidy
+from autoens.data.header import HEAD, Head, Row, find_start, is_word, row_texts
 from autoens.data.lazy import LargeFrame
-from autoens.data.levels import spell
 from autoens.data.limits import check_shape, is_large
 from autoens.data.schema import Schema
-from autoens.data.spellings import is_value
+from autoens.data.totals import Whole, count_closing_rows, opens_with_total
 from autoens.errors import DataError
 
-HEAD = 60  # rows in which to look for the header
-TOTAL = re.compile(r"(grand |sub)?(totals?|totale|totaal|sum|summe|suma|gesamt|gesamtsumme|итого)\b.{0,20}")
-_SHORT = "short row"
+_SHORT, _TOTAL, _REMARK = "short row", "totals row", "footer or comment row"
 _GRIDS_A_BATCH = 16  # of a large file, as pandas has a fixed cost for each
 
 
@@ -52,7 +45,7 @@ class _Layout:
 
 
 class RowFinder:
-    """Finds the data in one file's grids. At fit, which has no `schema`, a closing total is not data."""
+    """Finds the data in one file's grids."""
 
     def __init__(self, source: str, schema: Schema | None, header: bool | None) -> None:
         self._source, self._schema, self._header = source, schema, header
@@ -65,7 +58,7 @@ class RowFinder:
         """Complete once the last frame has been taken."""
         return (*self._notes, *_tell_lines(self._lines))
 
-    def table(self, grids: Iterator[Grid], lazy: bool) -> RawTable:
+    def table(self, grids: Iterator[Grid], lazy: bool, labelled: bool) -> RawTable:
         """All rows at once. If `lazy`, many of them go to disk."""
         head, rows = [], 0
         for grid in grids:
@@ -78,12 +71,25 @@ class RowFinder:
         else:
             (frame,) = self.frames([join(head)])
         assert self._layout is not None
-        if self._schema is None and _is_total(frame):
-            self._lines = {"totals row": [frame.index[-1:]], **self._lines}
-            frame = frame.iloc[:-1]
+        if labelled:
+            frame = self.without_closing_total(frame, lambda: frame)
+            frame = self.without_opening_total(frame, lambda: frame)
         if self._schema is None and self._layout.named:
             frame = _without_junk(frame, self._layout.top, self._notes)
         return RawTable(frame, self.notes)
+
+    def without_opening_total(self, head: pd.DataFrame, whole: Whole) -> pd.DataFrame:
+        if not opens_with_total(head, whole):
+            return head
+        self._lines[_TOTAL].append(head.index[:1])
+        return head.iloc[1:]
+
+    def without_closing_total(self, tail: pd.DataFrame, whole: Whole) -> pd.DataFrame:
+        if not (count := count_closing_rows(tail, whole)):
+            return tail
+        self._lines[_TOTAL].append(tail.index[-count:][:1])
+        self._lines[_REMARK].append(tail.index[-count:][1:])
+        return tail.iloc[:-count]
 
     def frames(self, grids: Iterable[Grid]) -> Iterator[pd.DataFrame]:
         """The data in each grid."""
@@ -122,7 +128,7 @@ def _find_layout(
 ) -> _Layout:
     positions = np.flatnonzero(~_matching(grid.cells.iloc[:FEWEST_ROWS], []))[:HEAD]
     check_shape(source, len(positions), 1)
-    head = Head(_texts(grid.cells, positions), grid.fields[positions], positions)
+    head = Head(row_texts(grid.cells, positions), grid.fields[positions], positions)
     first, named = find_start(head, schema, header)
     width = int(head.fields[first] if named else np.bincount(head.fields[first:]).argmax())
     top = head.rows[first]
@@ -151,7 +157,7 @@ def _sort_rows(grid: Grid, layout: _Layout) -> tuple[np.ndarray, dict[str, np.nd
         "title row": titles & ~empty,
         "empty row": empty,
         "repeated header": repeated,
-        "footer or comment row": remarks,
+        _REMARK: remarks,
     }
 
 
@@ -163,12 +169,6 @@ def _tell_lines(lines: dict[str, list[pd.Index]]) -> Iterator[str]:
                 yield f"Too few fields on {where}; the last columns count as blank there."
             else:
                 yield f"Left out {counted(len(index), what)}: {where}."
-
-
-def _texts(cells: pd.DataFrame, rows: np.ndarray) -> list[Row]:
-    """A few rows as text. Picking from a slice spares Arrow the joining of whole columns."""
-    picked = cells.iloc[rows[0] : rows[-1] + 1].to_numpy(dtype=object, na_value="")[rows - rows[0]]
-    return [[tidy(spell(cell)) for cell in row] for row in picked.tolist()]
 
 
 def _matching(cells: pd.DataFrame, texts: Row) -> np.ndarray:
@@ -206,34 +206,6 @@ def _refuse_long_rows(beyond: pd.DataFrame, data: np.ndarray, source: str, width
         )
 
 
-def _is_total(frame: pd.DataFrame) -> bool:
-    """Whether the last row sums up the others. Its label is not enough: Total is also a company."""
-    if len(frame) < 3:
-        return False
-    tail = frame.iloc[-HEAD:, :]
-    *above, last = _texts(tail, np.arange(len(tail)))
-    words = [text for text in last if is_word(text)]
-    labelled = (
-        bool(words) and bool(TOTAL.fullmatch(fold(words[0]))) and not any(words[0] in row for row in above)
-    )
-    if words and not labelled:
-        return False
-    gaps = any(not text and all(row[at] for row in above) for at, text in enumerate(last))
-    if labelled and (gaps or last.index(words[0]) in value_columns(above)):
-        return True
-    if not labelled and not gaps:
-        return False
-    sums = sum(_ends_in_sum(frame.iloc[:, at]) for at, text in enumerate(last) if is_value(text))
-    return sums >= (1 if labelled else 2)
-
-
-def _ends_in_sum(cells: pd.Series) -> bool:
-    with suppress(DataError):
-        amounts = np.asarray(infer_column(Column("", "number"), Cells(cells), frozenset({"point"})).values)
-        return bool(amounts[-1] != 0 and np.isclose(amounts[-1], np.nansum(amounts[:-1]), rtol=1e-3))
-    return False
-
-
 def _names(row: Row, notes: list[str]) -> list[str]:
     """Names that are all different. The second `a` is `a.1`, as in pandas."""
     names, taken = dict[str, None](), set(row)
@@ -251,7 +223,7 @@ def _names(row: Row, notes: list[str]) -> list[str]:
 
 
 def _positions(width: int, schema: Schema | None, notes: list[str]) -> list[str]:
-    if schema is not None and schema.positional:
+    if schema is not None and all(column.name.isdigit() for column in schema.features):
         return schema.names_by_position(width)
     notes.append(
         f"The file has no header, so its columns are named 0 to {width - 1}. "

@@ -1,7 +1,7 @@
 """The levels of a category: which spellings are one level, and which level a new cell is."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property
 from math import isnan, nan
 
@@ -34,17 +34,21 @@ def are_booleans(texts: Iterable[object]) -> bool:
     return paired and (len(letters) != 1 or len(folded) > 1)
 
 
+def blank_spellings(texts: Collection[str]) -> set[str]:
+    """Of a column's distinct texts. Among codes such as EU and US, NA is North America or Namibia."""
+    blanks = {text for text in texts if fold(text) in BLANK_LEVELS}
+    codes = (len(text) == 2 and text.isalpha() and text.isupper() for text in texts)
+    return blanks - {"NA"} if "NA" in blanks and sum(codes) > max(1, len(texts) / 2) else blanks
+
+
 def find_levels(cells: Cells, is_missing: Callable[[object], bool]) -> tuple[tuple[str, ...], str]:
     """The levels, commonest first, and a phrase that tells of the spellings merged, if any were."""
     counts: Counter[str] = Counter()
     for value, count in zip(cells.values, cells.counts, strict=True):
         if not is_missing(value):
             counts[spell(value)] += count
-    # Among codes such as EU and US, NA is North America or Namibia.
-    codes = sum(len(text) == 2 and text.isalpha() and text.isupper() for text in counts)
-    keep = {"NA"} if codes > max(1, len(counts) / 2) else set()
-
-    texts = [text for text in counts if fold(text) not in BLANK_LEVELS or text in keep]
+    blanks = blank_spellings(counts)
+    texts = [text for text in counts if text not in blanks]
     key = read_boolean if are_booleans(texts) else _key
     spellings = defaultdict(list)
     for text in sorted(texts, key=lambda text: (-counts[text], text)):

@@ -12,7 +12,17 @@ import pandas as pd
 
 from autoens.data.cells import Cells
 from autoens.data.column import Column
-from autoens.data.frames import are_positions, as_frame, counted, listing, locate, place, select, tidy
+from autoens.data.frames import (
+    NAMELESS,
+    are_positions,
+    as_frame,
+    counted,
+    listing,
+    locate,
+    place,
+    select,
+    tidy,
+)
 from autoens.data.inference import infer_columns, infer_feature
 from autoens.data.lazy import LargeFrame, map_columns
 from autoens.data.levels import spell
@@ -121,15 +131,21 @@ class Schema:
 
     def positions(self, frame: pd.DataFrame) -> list[int]:
         """Each feature's column in the frame."""
-        names = frame.columns.tolist()
+        names = [frame.columns.name, *frame.columns.tolist()]
         last_names, positions = self._last_match[0]
         if names != last_names:
-            found = names
-            if are_positions(names) or (self.positional and not any(str(name).isdigit() for name in names)):
-                found = self.names_by_position(len(names))
+            found = self.names_by_position(frame.shape[1]) if self._goes_by_position(frame) else frame.columns
             positions = locate([column.name for column in self.features], found)
             self._last_match[0] = names, positions
         return positions
+
+    def _goes_by_position(self, frame: pd.DataFrame) -> bool:
+        """Columns 0, 1, 2 are names all the same for a model that learned from columns 2, 0, 1."""
+        names = list(map(str, frame.columns))
+        if self.positional:
+            return are_positions(names) or not any(map(str.isdigit, names))
+        has_ours = frame.columns.name != NAMELESS and {column.name for column in self.features} <= set(names)
+        return are_positions(names) and not has_ours
 
     @cached_property
     def _last_match(self) -> list[tuple[list[object] | None, list[int]]]:

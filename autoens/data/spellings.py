@@ -25,6 +25,11 @@ TRUTH = {
 }
 
 UNIT = re.compile(r"(?:US|R|A|C)?\$|[€£¥₹₩₽₺%]|USD|EUR|GBP|CHF|JPY|INR|CAD|AUD|BRL")
+# Letters that touch a number may make it a code, as in 12B, so only the commonest units may.
+_MEASURE = re.compile(
+    r"(?P<amount>[-+]?\d[\d.,' ]*?)\s*"
+    r"(?P<unit>(?<=\s)(?:°|[^\W\d_])[^\s\d.,%]{0,11}[23]?|[mck]?m[²³]?|[mk]?g|ml|lbs?|kWh?|°[CF])"
+)
 # Typographic and full-width minus signs, apostrophes, spaces, points and commas.
 _SIGNS = str.maketrans("\u2212\u2013\uff0d\u2019\u00a0\u2009\u202f\uff0e\uff0c", "---'   .,")
 _NUMBER = {
@@ -72,10 +77,12 @@ EPOCH = datetime(1970, 1, 1)
 DAY = timedelta(days=1)
 
 
-def read_number(cell: object, style: str = "point") -> float:
+def read_number(cell: object, style: str = "point", unit: str = "") -> float:
     """`style` names the decimal mark. A percentage is its fraction; (5) and 5- are negative."""
     if not isinstance(cell, str):
         return float(cell) if isinstance(cell, Real | Decimal | np.bool_) else nan
+    if unit and cell[-len(unit) :].lower() == unit.lower():
+        cell = cell[: -len(unit)]
     text = UNIT.sub("", cell, count=1).strip()
     text = text if text.isascii() else text.translate(_SIGNS)
     sign = ""
@@ -90,6 +97,12 @@ def read_number(cell: object, style: str = "point") -> float:
     # Shifting the exponent, not dividing, makes 12.3% the very float that 0.123 is.
     exponent = match["exponent"] or ("e-2" if "%" in cell else "")
     return float(f"{sign}{whole}.{match['fraction'] or 0}{exponent}")
+
+
+def find_unit(cell: object) -> str:
+    """The word after a number, as in 34.5 kg, unless it is one that any number may have."""
+    found = _MEASURE.fullmatch(cell) if isinstance(cell, str) else None
+    return found["unit"] if found and is_number(found["amount"]) and not is_value(cell) else ""
 
 
 def read_boolean(cell: object) -> float:
@@ -110,6 +123,7 @@ def read_time(cell: object) -> float:
 
 def read_date(cell: object, style: str = "dmy", first_year: int = 1950) -> float:
     """`style` orders the fields where the text does not; two-digit years start at `first_year`."""
+    cell = getattr(cell, "start_time", cell)  # of a pandas period
     if isinstance(cell, datetime):
         return ((cell.astimezone(UTC).replace(tzinfo=None) if cell.tzinfo else cell) - EPOCH) / DAY
     if isinstance(cell, date):

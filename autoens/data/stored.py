@@ -8,6 +8,8 @@ from autoens.errors import ModelError
 
 Record = TypeVar("Record")
 
+OPTIONAL = {"optional": True}  # the metadata of a field that a stored record may lack
+
 
 def dump(value: Any) -> Any:
     if is_dataclass(value):
@@ -23,8 +25,9 @@ def _restore(kind: Any, stored: Any, where: str) -> Any:
     origin, options = get_origin(kind), get_args(kind)
     if is_dataclass(kind) and isinstance(kind, type):
         hints = get_type_hints(kind)
-        if isinstance(stored, dict) and stored.keys() == hints.keys():
-            return kind(**{key: _restore(hints[key], stored[key], f"{where}.{key}") for key in hints})
+        needed = {field.name for field in fields(kind) if field.metadata != OPTIONAL}
+        if isinstance(stored, dict) and needed <= stored.keys() <= hints.keys():
+            return kind(**{key: _restore(hints[key], stored[key], f"{where}.{key}") for key in stored})
     elif origin is tuple:
         if isinstance(stored, list):
             return tuple(_restore(options[0], item, where) for item in stored)

@@ -1,8 +1,9 @@
 """The column to predict: its task, its classes, and the way from labels to numbers and back."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, get_args
+from typing import Any, Literal, cast, get_args
 
 import numpy as np
 import pandas as pd
@@ -34,17 +35,24 @@ class Target:
 
     @classmethod
     def infer(
-        cls, values: Any, task: str = "auto", positive: object = None, *, column: Column | None = None
+        cls,
+        values: Any,
+        task: str = "auto",
+        positive: object = None,
+        *,
+        column: Column | None = None,
+        missing: Sequence[object] = (),
     ) -> "Target":
         """`task` may also be "classification". A schema's `column` says how a file's cells are spelled.
 
         Without it the values come from Python, and class labels keep their type: "1" stays text.
+        Those in `missing` then count as blank.
         """
         if task not in (tasks := ("auto", "classification", *get_args(Task))):
             raise DataError(f"task must be one of {', '.join(tasks)}, not {task!r}.")
         cells = Cells(as_series(values))
         check_shape("The target", len(cells.series), 1)
-        found = _read(cells, task, column)
+        found = _read(cells, task, column, tuple(map(spell, missing)))
         numbers, name = np.asarray(found.values), found.column.name
         if (infinite := np.isinf(numbers)).any():
             raise DataError(f"The target {name!r} is infinite on {place(cells.series.index, infinite)}.")
@@ -65,7 +73,7 @@ class Target:
                 notes += _sentinels(name, distinct, counts)
                 return cls(found.column, "regression", (), _positive(name, (), counts, positive), (*notes,))
             if column is None and isinstance(cells.values[0], str):
-                return cls.infer(values, "classification", positive)
+                return cls.infer(values, "classification", positive, missing=missing)
 
         check_limit(f"The target {name!r}", len(distinct), "classes", " For amounts, set task=regression.")
         labels = _labels(found.column, cells, distinct, verbatim=column is None)
@@ -82,6 +90,26 @@ class Target:
     @property
     def name(self) -> str:
         return self.column.name
+
+    def spelled_as(self, expected: Sequence[Label]) -> "Target":
+        """With each class as `expected` spells it, and a note on those that are absent or new."""
+        if not (expected and self.classes):
+            return self
+        codes = LevelIndex([spell(label) for label in expected]).codes(self.classes)
+        pairs = list(zip(self.classes, codes, strict=True))
+        labels = [label if np.isnan(code) else expected[int(code)] for label, code in pairs]
+        if len(set(labels)) < len(labels) or len(set(map(type, labels))) > 1:
+            labels = list(self.classes)
+        changes = {
+            "lacks": [label for at, label in enumerate(expected) if at not in codes],
+            "also has": [label for label, code in pairs if np.isnan(code)],
+        }
+        notes = [
+            f"The target {verb} {listing(each)} (data.classes)." for verb, each in changes.items() if each
+        ]
+        classes = tuple(sorted(labels))
+        positive = None if self.positive is None else classes.index(labels[self.positive])
+        return replace(self, classes=classes, positive=positive, notes=(*self.notes, *notes))
 
     def encode(self, values: Any) -> np.ndarray:
         """Amounts, or indices into `classes`, as floats; NaN where the target is blank."""
@@ -139,13 +167,15 @@ class Target:
         return np.append(LevelIndex(names).codes(levels), np.nan)[np.fmax(codes, -1).astype(int)]
 
 
-def _read(cells: Cells, task: str, given: Column | None) -> Inferred:
+def _read(cells: Cells, task: str, given: Column | None, missing: tuple[str, ...]) -> Inferred:
     """The target as numbers if it holds them, else as a category."""
     series = cells.series
-    column = given or Column("target" if series.name is None else str(series.name), "empty")
+    column = given or Column("target" if series.name is None else str(series.name), "empty", missing=missing)
     if given is None and task in ("auto", "regression"):
         column = infer_column(column, cells).column
     numeric = pd.api.types.infer_dtype(series) in ("integer", "floating", "mixed-integer-float", "complex")
+    if task != "regression" and _are_long_codes(cells):
+        column = replace(column, role="category")
     if task == "regression" or (column.role != "category" and numeric) or column.role == "number":
         return infer_column(replace(column, role="number", levels=()), cells)
     if task == "auto" and column.role in ("date", "time", "id", "text"):
@@ -158,6 +188,13 @@ def _read(cells: Cells, task: str, given: Column | None) -> Inferred:
         raise DataError(f"The target {column.name!r} has no values; there is nothing to learn.")
     # The schema has told of the spellings that it merged.
     return found._replace(notes=()) if given and given.role == "category" else found
+
+
+def _are_long_codes(cells: Cells) -> bool:
+    """A few whole numbers that a float would round."""
+    if cells.series.dtype.kind not in "iu" or len(cells.head) > FEW_CLASSES:
+        return False
+    return any(abs(cast(int, value)) > 2**53 for value in cells.head)
 
 
 def _labels(column: Column, cells: Cells, distinct: np.ndarray, verbatim: bool) -> list[Any]:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -80,10 +80,10 @@ class FoldTask:
         return data.sample(self.fold, self.most_rows), data.split(self.fold)[1]
 
 
-def load_kernels() -> None:
+def load_kernels(on_compile: Callable[[], object] = lambda: None) -> None:
     """Ahead of a process's first fit, whose allowance would otherwise pay for it."""
-    compile_kernels()
-    compile_net()
+    compile_kernels(on_compile)
+    compile_net(on_compile)
 
 
 def _fit(task: FoldTask, train: Examples, valid: Examples, hurry: Deadline, give_up: Deadline) -> FoldFit:

@@ -3,7 +3,6 @@
 import multiprocessing
 import os
 import signal
-import sys
 import threading
 import time
 from collections.abc import Callable
@@ -16,7 +15,6 @@ from typing import Any, TypeVar
 
 import psutil
 from joblib.externals.loky import ProcessPoolExecutor
-from joblib.externals.loky.backend.utils import kill_process_tree
 
 from autoens.deadline import Deadline
 from autoens.execution.memory import memory_in_use
@@ -86,10 +84,7 @@ class _Process:
 
 def leave_signals_to_parent() -> None:
     """Ctrl-C and a wrapper's SIGTERM go to a whole group of processes, but are for the run to act on."""
-    if sys.platform == "win32":
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
-    else:
-        os.setsid()
+    os.setsid()
 
 
 def _detach(parent: int) -> None:
@@ -99,10 +94,7 @@ def _detach(parent: int) -> None:
         with suppress(psutil.NoSuchProcess):
             while run.is_running() and run.status() != psutil.STATUS_ZOMBIE:
                 time.sleep(_ORPHAN_SECONDS)
-        if sys.platform == "win32":
-            kill_process_tree(psutil.Process())
-        else:
-            os.killpg(os.getpid(), signal.SIGKILL)
+        os.killpg(os.getpid(), signal.SIGKILL)
 
     leave_signals_to_parent()
     threading.Thread(target=end_with, args=(psutil.Process(parent),), daemon=True).start()

@@ -6,7 +6,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, assert_all_finite
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from autoens.booster.estimators.base import (
@@ -16,12 +15,12 @@ from autoens.booster.estimators.base import (
     row_weights,
     target_column,
 )
+from autoens.booster.estimators.classes import learn_classes, places_among
 from autoens.booster.estimators.features import Features
 from autoens.data.frames import collected
 from autoens.data.matrix import Matrix
 from autoens.data.truth import Truth
 from autoens.deadline import Deadline
-from autoens.errors import DataError
 from autoens.features import Examples, Table
 from autoens.sketch import Sketch
 from autoens.storing import Stored
@@ -141,16 +140,10 @@ class Classifier(ClassifierMixin, TableEstimator):
         return self.classes_[likeliest]
 
     def _learn_target(self, y: np.ndarray) -> None:
-        if y.dtype.kind not in "iub":
-            assert_all_finite(y, input_name="y")
-            check_classification_targets(y)
-        self.classes_ = np.unique(y)
+        self.classes_ = learn_classes(y)[0]
 
     def _encode_target(self, y: np.ndarray) -> np.ndarray:
-        codes = np.searchsorted(self.classes_, y).clip(max=len(self.classes_) - 1)
-        if (unknown := self.classes_[codes] != y).any():
-            raise DataError(f"eval_set holds the class {y[unknown.argmax()]}, which the training rows lack.")
-        return codes
+        return places_among(self.classes_, y)
 
 
 class Regressor(RegressorMixin, TableEstimator):

@@ -16,6 +16,10 @@ class Learner:
         estimators = self.classifier(), self.regressor()
         return {name for each in estimators for name in each.get_params(deep=False)} - _SET_BY_THE_RUN
 
+    @property
+    def takes_objective(self) -> bool:
+        return "objective" in self.parameter_names()
+
     def build(self, classify: bool, params: Mapping[str, Any], seed: int) -> Any:
         """An estimator for one thread. Parameters that only the other task has are left out."""
         estimator = (self.classifier if classify else self.regressor)()

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -25,13 +25,9 @@ class Metric:
     higher_is_better: bool = False
     bounds: tuple[float, float] = (0.0, math.inf)
     params: Mapping[str, Any] = field(default_factory=dict)  # that aim a learner at it
-    of_confusion: Callable[[np.ndarray], np.ndarray] | None = None
+    decides: bool = False  # whether it scores the labels that the decision rule gives
+    of_confusion: Callable[[np.ndarray], np.ndarray] | None = None  # by which that rule can be tuned
     lowest_target: float = -math.inf
-
-    @property
-    def decides(self) -> bool:
-        """Whether it scores decided labels, so that a decision rule can raise it."""
-        return self.of_confusion is not None
 
     def error(self, score: float) -> float:
         """A score turned so that lower is better."""
@@ -79,7 +75,7 @@ def _of_labels(name: str, of_confusion: Callable[[np.ndarray], np.ndarray], lowe
     def score(y: np.ndarray, predicted: np.ndarray, weight: Weight) -> float:
         return float(of_confusion(confusion.tally(y, predicted.argmax(axis=1), weight, predicted.shape[1])))
 
-    return Metric(name, score, LOG, higher_is_better=True, bounds=(lowest, 1.0), of_confusion=of_confusion)
+    return Metric(name, score, LOG, True, (lowest, 1.0), decides=True, of_confusion=of_confusion)
 
 
 def _of_ranks(positive: int) -> list[Metric]:
@@ -118,6 +114,12 @@ def _suited(task: str, positive: int | None) -> list[Metric]:
     ]
 
 
+def aims_of(name: str) -> Collection[str]:
+    """The parameters by which the metric of this name sets a learner's loss."""
+    suited = {metric.name.partition(":")[0]: metric.params for metric in _suited("regression", None)}
+    return suited.get(name.partition(":")[0], {}).keys()
+
+
 def choose_metric(name: str, task: str, positive: int | None = None, classes: Sequence[Any] = ()) -> Metric:
     """`name` is `auto`, one of ours, `pinball:QUANTILE` or an import path. `positive` is a class's code."""
     if task == "binary" and positive is None:
@@ -130,8 +132,9 @@ def choose_metric(name: str, task: str, positive: int | None = None, classes: Se
             raise ConfigError(f"metric needs a quantile between 0 and 1, as in pinball:0.9; got {name!r}.")
         return _pinball(float(name.partition(":")[2]))
     if "." in name and ":" not in name:
-        score, higher_is_better = import_score(name, classes, positive)
-        return Metric(name, score, LOG if classes else SQUARED, higher_is_better, (-math.inf, math.inf))
+        score, higher_is_better, decides = import_score(name, classes, positive)
+        loss = LOG if classes else SQUARED
+        return Metric(name, score, loss, higher_is_better, (-math.inf, math.inf), decides=decides)
     raise ConfigError(
         f"metric must be one of {', '.join(suited)} or an import path for a {task} task, got {name!r}."
         + did_you_mean(name, suited)

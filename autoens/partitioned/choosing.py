@@ -1,13 +1,14 @@
 """Choose between an ordinary run and a partitioned one, and pose the problem for either."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import pandas as pd
 
 from autoens.automl.outcome import Outcome
 from autoens.automl.problem import Problem, problem_from_files, problem_from_frame
 from autoens.automl.training import Surroundings, train
+from autoens.config.learners import LearnerSettings
 from autoens.config.settings import Settings
 from autoens.cores import count_workers
 from autoens.data.frames import counted
@@ -84,10 +85,17 @@ def _refusal(table: ParquetTable, settings: Settings) -> str:
         "validation.folds": validation.folds != "auto",
         "validation.repeats": validation.repeats not in ("auto", 1),
     }
-    for name, learner in settings.learners.items():  # these read raw cells, in a process of their own
-        params = starting_points(learner)[0]
-        foreign = has_pretrained(learner.kind, params) or build(learner.kind, params, True, seed=0).isolated
-        asked[f"learners.{name}"] = foreign
+    asked |= {f"learners.{name}": _is_foreign(learner) for name, learner in settings.learners.items()}
     if keys := ", ".join(key for key, value in asked.items() if value):
         return f"Partitioned training cannot honour {keys}. Leave that out, or set executor.partitions=0."
     return ""
+
+
+def _is_foreign(learner: LearnerSettings) -> bool:
+    """Whether it reads raw cells, in a process of its own."""
+    params = starting_points(learner)[0]
+    for classify in (True, False):  # the task is not known yet, and the learner may suit only one
+        with suppress(ConfigError):
+            isolated = build(learner.kind, params, classify, seed=0).isolated
+            return isolated or has_pretrained(learner.kind, params)
+    return False

@@ -1,6 +1,7 @@
 """The little that partitioned work asks of a Dask cluster."""
 
 import math
+import operator
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -48,7 +49,7 @@ class Cluster:
         """Results in order, and only a few ahead of the reader, so that they do not pile up anywhere."""
         shared, running = self.share(function), deque[Future]()
         for piece in pieces:
-            running.append(self.client.submit(_call, shared, piece, pure=False))
+            running.append(self.client.submit(operator.call, shared, piece, pure=False))
             if len(running) > _PIECES_AHEAD * self.threads:
                 yield self._await(running.popleft())
         while running:
@@ -103,7 +104,3 @@ def result_of(future: Future) -> Any:
 
 def _same(value: object) -> object:
     return value
-
-
-def _call(function: Callable[[Piece], Result], piece: Piece) -> Result:
-    return function(piece)

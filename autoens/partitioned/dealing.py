@@ -18,11 +18,10 @@ from autoens.automl.tally import Tally
 from autoens.automl.validation import read_times
 from autoens.config.settings import Settings
 from autoens.data import RawTable, Schema, Target, select
-from autoens.data.cells import Cells
 from autoens.data.column import Column
-from autoens.data.dependence import find_copies
+from autoens.data.dependence import EXCESS_OF_COPIES, find_copies
 from autoens.data.folds import Structure
-from autoens.data.levels import spell
+from autoens.data.groups import read_groups
 from autoens.data.matrix import Matrix
 from autoens.data.truth import Truth
 from autoens.features import Examples, Table
@@ -38,8 +37,6 @@ UNLABELLED = "with no target or no weight"
 GROUPED = "of held-out groups"
 LATE = "of the held-out period and its gap"
 COPIED = "that copy held-out rows"
-
-_EXCESS_OF_COPIES = 3  # times what chance gives
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,8 +99,7 @@ class Dealer:
     @classmethod
     def of(cls, problem: Problem, settings: Settings) -> Self:
         (fold,), metric = problem.data.folds, problem.metric
-        group = next((found.columns[0] for found in problem.findings if found.kind == "group"), None)
-        held, time = problem.data.split(0)[1], settings.validation.time
+        held, group, time = problem.data.split(0)[1], problem.validation.group, settings.validation.time
         return cls(
             problem.schema,
             problem.target,
@@ -170,7 +166,7 @@ class Dealer:
         matches = np.isin(hashes, hash_rows(held.matrix.values))
         # A table with few distinct rows repeats them by nature. Shuffling each column shows how often.
         shuffled = np.random.default_rng(self.seed).permuted(held.matrix.values, axis=0)
-        if matches.sum() <= _EXCESS_OF_COPIES * np.isin(hashes, hash_rows(shuffled)).sum():
+        if matches.sum() <= EXCESS_OF_COPIES * np.isin(hashes, hash_rows(shuffled)).sum():
             return rows.index[:0]
         alike = rows[matches]
         twins = self._as_partition(alike)
@@ -229,7 +225,5 @@ def _cells(problem: Problem, rows: np.ndarray) -> pd.DataFrame:
 
 def _hash_groups(frame: pd.DataFrame, name: str) -> np.ndarray:
     """The same number for a group in every piece. A row with no group is one of its own."""
-    cells = Cells(select(frame, [name]).iloc[:, 0])
-    texts = np.array([spell(value) for value in cells.values], dtype=object)
-    hashes = cells.spread(np.where(texts == "", 0, pd.util.hash_array(texts).view(np.int64)), blank=0)
-    return np.where(hashes == 0, frame.index, hashes)
+    codes, names = read_groups(frame, name)
+    return np.where(codes < 0, frame.index, np.append(pd.util.hash_array(names).view(np.int64), 0)[codes])

@@ -17,6 +17,7 @@ from autoens.ensemble.crossfit import CrossFit
 from autoens.ensemble.dataset import Dataset
 from autoens.ensemble.folding import FoldFit, predict_rows
 from autoens.ensemble.member import Candidate, Member
+from autoens.errors import one_line
 from autoens.events import Note
 from autoens.execution import ClusterLost
 from autoens.execution.memory import release_memory
@@ -92,7 +93,7 @@ class PartitionFitter:
             except ClusterLost:
                 raise
             except Exception as error:  # whatever a learner raises costs only its own partition
-                failure = " ".join(f"{type(error).__name__}: {error}".split())
+                failure = one_line(error)
         if not fits:
             return CrossFit("failed" if failure else "timed out", failure)
         if len(fits) < len(futures):

@@ -45,7 +45,9 @@ class Partitioned:
         def tell(event: Event) -> None:
             listener(replace(event, rows=self.table.rows) if isinstance(event, SearchStarted) else event)
 
-        on_threads = replace(settings, executor=ExecutorSettings("threads"))
+        on_threads = replace(
+            settings, executor=ExecutorSettings("threads", partitions=settings.executor.partitions)
+        )
         outcome = train(
             problem,
             on_threads,
@@ -55,10 +57,12 @@ class Partitioned:
         )
         model = outcome.model
         if not any(name.endswith(SUFFIX) for name in model.weights):
-            advice = " Raise budget.seconds." if settings.budget.seconds else ""
-            listener(
-                Note(f"The model has learned from the sample alone: no fit on the partitions helped.{advice}")
+            fitted = any(
+                each.name.endswith(SUFFIX) and each.score is not None for each in outcome.record.trials
             )
+            why = "no fit on the partitions helped" if fitted else "no fit on the partitions was finished"
+            advice = " Raise budget.seconds." if settings.budget.seconds else ""
+            listener(Note(f"The model has learned from the sample alone: {why}.{advice}"))
         model = replace(model, sketch=model.sketch and replace(model.sketch, n_rows=self.table.rows))
         return replace(outcome, model=model, plan=None, row_numbers=problem.table.index.to_numpy())
 

@@ -11,10 +11,11 @@ from autoens.config.settings import Settings
 from autoens.data.cells import Cells
 from autoens.data.folds import Fold
 from autoens.data.frames import counted, locate
+from autoens.data.groups import read_groups
 from autoens.data.inference import FEW_ROWS
 from autoens.data.limits import LIMITS
 from autoens.errors import DataError
-from autoens.events import Listener, Note
+from autoens.events import Event, Listener, Note
 from autoens.partitioned.cluster import Cluster
 from autoens.partitioned.pieces import ParquetTable, Piece
 from autoens.partitioned.sizing import count_sampled
@@ -22,6 +23,7 @@ from autoens.partitioned.sizing import count_sampled
 _HELD_SHARE = 0.2  # of the sample
 _LATEST_SHARE = 0.1  # under validation.time, where no row of the held-out period is learned from
 _OWN_STREAM = 0x5A3D  # or a made-up table could come from the very numbers that sample it
+_FEWEST_REPEATS, _LEAST_OTHERS = 3, 0.05  # in the sample; and further rows of a row's entity, in the table
 _LONGEST_STEP = 2  # of a counter, on average: some rows may have been deleted
 
 
@@ -46,12 +48,14 @@ def pose_sample(table: ParquetTable, cluster: Cluster, settings: Settings, liste
     types = dict.fromkeys(_row_counters(sample.drop(columns=target), settings), "id") | settings.data.types
     share = _HELD_SHARE if settings.validation.time is None else _LATEST_SHARE
     data, validation = replace(settings.data, types=types), replace(settings.validation, holdout=share)
-    try:
-        problem = problem_from_frame(sample, replace(settings, data=data, validation=validation), listener)
-    except DataError as error:
-        raise DataError(
-            f"In a sample of {counted(len(sample), 'row')} (executor.sample_rows): {error}"
-        ) from error
+    problem, notes = _pose(sample, replace(settings, data=data, validation=validation))
+    may_group = validation.group == "auto" and validation.time is None and problem.validation.group is None
+    if may_group and (entity := _repeating_id(problem, table.rows)) is not None:
+        problem, notes = _pose(
+            sample, replace(settings, data=data, validation=replace(validation, group=entity))
+        )
+    for note in notes:
+        listener(note)
     # Lent rows were not drawn by chance, so scoring them would bend the estimate.
     (fold,) = problem.data.folds
     scored = fold.valid[~np.isin(row_numbers(problem)[fold.valid], lent.index)]
@@ -60,6 +64,30 @@ def pose_sample(table: ParquetTable, cluster: Cluster, settings: Settings, liste
         data=replace(problem.data, folds=[Fold(fold.train, scored)]),
         validation=replace(problem.validation, needs_refit=False),  # which would learn from the sample alone
     )
+
+
+def _pose(sample: pd.DataFrame, settings: Settings) -> tuple[Problem, list[Event]]:
+    notes: list[Event] = []
+    try:
+        return problem_from_frame(sample, settings, notes.append), notes
+    except DataError as error:
+        size = counted(len(sample), "row")
+        raise DataError(f"In a sample of {size} (executor.sample_rows): {error}") from error
+
+
+def _repeating_id(problem: Problem, all_rows: int) -> str | None:
+    """An entity with a few rows looks like an id in a sample, yet the partitions would learn its answer.
+
+    A sampled row meets each of its entity's other rows with the sample's chance.
+    """
+    sample = problem.table
+    for name in (column.name for column in problem.schema.columns if column.left_out == "id"):
+        codes = read_groups(sample, name)[0]
+        repeats = np.count_nonzero(codes >= 0) - (codes.max() + 1)
+        others_a_row = 2 * repeats / len(sample) * all_rows / len(sample)
+        if repeats >= _FEWEST_REPEATS and others_a_row >= _LEAST_OTHERS:
+            return name
+    return None
 
 
 def row_numbers(problem: Problem) -> np.ndarray:
@@ -89,7 +117,7 @@ def _row_counters(sample: pd.DataFrame, settings: Settings) -> list[str]:
     """The audit knows a counter by its steps of one, which a sample lacks. In a sorted file it is a leak."""
     if len(sample) < FEW_ROWS:
         return []
-    named = [settings.data.weight, *settings.data.types]
+    named = [settings.data.weight, settings.validation.time, *settings.data.keep, *settings.data.types]
     numbers = sample.drop(columns=[name for name in named if name in sample]).select_dtypes("number")
     strides = (
         np.diff(cells.to_numpy(float, na_value=np.nan)) / np.diff(sample.index)

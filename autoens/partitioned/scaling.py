@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from autoens.config.learners import LearnerSettings, Params
+from autoens.features.made import BASIC_FEATURES
 from autoens.learners.members import was_hurried
 from autoens.search import Finalist
 from autoens.search.space import confine
@@ -11,7 +12,6 @@ from autoens.search.tuner import FASTEST_RATE, pace
 
 _MOST_LEAVES = 255
 _DECENT_RATE = 0.1  # below which a booster gains little
-_CHEAP_FEATURES = "dates", "words"  # the others are worth their time only where there is plenty
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Scaled:
             needed = max(self._pace / seconds, steps / params.get("n_estimators", math.inf))
             params["learning_rate"] = max(slowest, round(min(needed, FASTEST_RATE), 3))
         if seconds < self.ample_seconds and isinstance(features := params.get("features"), list):
-            params["features"] = [name for name in features if name in _CHEAP_FEATURES]
+            params["features"] = [name for name in features if name in BASIC_FEATURES]
         return confine(self.learner, params)
 
     @property

@@ -22,7 +22,7 @@ from autoens.report.segments import Split, profile, weakest_segments
 from autoens.report.verdict import MEANINGS, compare, plain_facts
 from autoens.report.wording import number, percent, settings, shorten, tame
 
-FILES = _PAGE, _IMPORTANCE = "report.html", "importance.csv"
+_PAGE, _IMPORTANCE = "report.html", "importance.csv"
 
 _FINISHING_SECONDS = 0.06  # for the segments and for rendering, which follow the importance
 _LEAST_IMPORTANCE_SECONDS = 0.12
@@ -30,7 +30,7 @@ _SEGMENT_ROWS, _SEGMENT_COLUMNS, _PROFILES = 20_000, 30, 3
 
 
 def write_report(outcome: Outcome, folder: Path, deadline: Deadline) -> list[str]:
-    """Write `FILES`. Importance takes the time that the rest leaves.
+    """Write the page and the columns' importance. Importance takes the time that the rest leaves.
 
     A failure is never raised: that part is left out, and the sentences that are returned say so.
     """

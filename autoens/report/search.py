@@ -7,6 +7,7 @@ import numpy as np
 from autoens.automl.outcome import Outcome
 from autoens.model import Model
 from autoens.report.charts import Axis, Chart, Mark
+from autoens.search.judging import BASELINE
 
 _STRANDS, _COLOURS = 12, 6
 _THICKEST, _ALL_TOGETHER = 0.8, 1.6  # in the units of `Strand.path`
@@ -43,7 +44,7 @@ def draw_ensemble(model: Model) -> list[Strand]:
 def split_leaderboard(outcome: Outcome) -> dict[str, list[Any]]:
     """The best, the members and the baseline lead. The others are folded away."""
     board = outcome.leaderboard()
-    leads = (board.index < _BEST_SHOWN) | (board.weight != 0) | (board.candidate == "baseline")
+    leads = (board.index < _BEST_SHOWN) | (board.weight != 0) | (board.candidate == BASELINE)
     return {
         "leading": list(board[leads].itertuples()),
         "others": list(board[~leads][:_MOST_SHOWN].itertuples()),
@@ -51,11 +52,11 @@ def split_leaderboard(outcome: Outcome) -> dict[str, list[Any]]:
 
 
 def chart_history(outcome: Outcome, rival: str) -> Chart | None:
-    metric, scores, baseline = outcome.problem.metric, outcome.scores, outcome.record.baseline
+    metric, scores = outcome.problem.metric, outcome.scores
     trials = [
         trial
         for trial in outcome.record.trials
-        if trial.score is not None and np.isfinite(trial.score) and not (baseline and trial is baseline.trial)
+        if trial.score is not None and np.isfinite(trial.score) and trial.learner != BASELINE
     ]
     if not trials or not np.isfinite(scores.estimate.value):
         return None

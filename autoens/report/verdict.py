@@ -23,6 +23,7 @@ class Comparison(NamedTuple):
     rival: str
     axis: Axis  # on which to draw the gain and its interval
     on_all_rows: bool  # or only on the folds that the rival had time for
+    cut_short: bool  # whether the rival had too little time, or only a sample of the rows
 
 
 def compare(outcome: Outcome) -> Comparison | None:
@@ -32,8 +33,12 @@ def compare(outcome: Outcome) -> Comparison | None:
     ends = np.abs([gain.low, gain.value, gain.high])
     reach = 1.05 * ends[np.isfinite(ends)].max(initial=0) or 1.0
     rival = baseline.member.candidate.kind.replace("lightgbm", "LightGBM")
+    sampled = baseline.member.candidate.most_rows is not None or outcome.row_numbers is not None
     return Comparison(
-        rival, Axis.tight([-reach, reach]), len(baseline.predictions) == len(outcome.predictions)
+        rival,
+        Axis.tight([-reach, reach]),
+        on_all_rows=len(baseline.predictions) == len(outcome.predictions),
+        cut_short=sampled or any(baseline.readings),
     )
 
 

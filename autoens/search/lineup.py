@@ -13,7 +13,7 @@ from autoens.ensemble.dataset import Dataset
 from autoens.ensemble.member import has_pretrained
 from autoens.errors import ConfigError
 from autoens.events import Listener, Note
-from autoens.features.made import FEATURES
+from autoens.features.made import BASIC_FEATURES, FEATURES
 from autoens.learners import LEARNERS
 from autoens.metrics import Metric
 from autoens.search.judging import BASELINE
@@ -21,7 +21,6 @@ from autoens.search.portfolio import Opening, openings, portfolio_kinds
 from autoens.search.space import confine, moved_starts, starting_points
 from autoens.search.tuner import Tuner, create_study
 
-_BASIC_FEATURES = ["dates", "words"]  # without which such a column means little
 _LATER = 1000  # a rank after the whole portfolio
 _WIDE_TABLE = 2500  # columns, from which made features would cost each fold its own copy and bins of them all
 _LEAVES_TIMES_COLUMNS, _USUAL_LEAVES = 300_000, 31  # a booster keeps a histogram of 2 kB for each
@@ -29,6 +28,19 @@ _LEAVES_TIMES_COLUMNS, _USUAL_LEAVES = 300_000, 31  # a booster keeps a histogra
 
 def seed_of(name: str, settings: Settings) -> int:
     return zlib.crc32(name.encode(), settings.seed)
+
+
+def aimed(kind: str, params: Params, metric: Metric) -> Params:
+    """With the loss that the metric calls for, where this kind of learner has a choice."""
+    can_aim = LEARNERS[kind].takes_objective or "objective" not in metric.params
+    return {**metric.params, **params} if can_aim else params
+
+
+def plain_starts(learner: LearnerSettings, data: Dataset, metric: Metric) -> list[Params]:
+    """The learner's own starts, as a search would fit them."""
+    starts = starting_points(learner)
+    engineered = not build(learner.kind, starts[0], data.truth.classify, seed=0).isolated
+    return [_adapt(learner, metric, _Suited.to(data), engineered, start) for start in starts]
 
 
 def line_up(settings: Settings, data: Dataset, metric: Metric, listener: Listener) -> list[Tuner]:
@@ -99,13 +111,11 @@ def _adapt(
 ) -> Params:
     if has_pretrained(learner.kind, params):
         return confine(learner, params)
-    named = params.get("features", _BASIC_FEATURES if engineered else [])
+    named = params.get("features", list(BASIC_FEATURES) if engineered else [])
     features = (
         [name for name in named if suited.features.get(name, True)] if isinstance(named, list) else named
     )
-    takes_objective = "objective" in LEARNERS[learner.kind].parameter_names()
-    aims = metric.params if takes_objective or "objective" not in metric.params else {}
-    adapted = {**aims, **params, "features": features}
+    adapted = {**aimed(learner.kind, params, metric), "features": features}
     if learner.portfolio and params.get("num_leaves", 0) > suited.most_leaves:
         adapted["num_leaves"] = suited.most_leaves
     return confine(learner, {name: value for name, value in adapted.items() if name != "features" or value})

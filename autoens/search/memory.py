@@ -20,6 +20,7 @@ _LEAST_ROOM = 50e6
 # With no limit given, a run on a large table aims at twice the table's size as float32, and this much more.
 _BYTES_A_CELL, _FURTHER_BYTES = 8, 1e9
 _AIM_FOR_COPIES = 6e9
+_LEAST_AIMED_ROOM = 400e6  # or the aim would cost a table of a few megabytes most of its rows
 _PROGRAM_BYTES, _HELD_BYTES_A_ROW = 850e6, 32  # with MLflow's process; targets and folds
 
 
@@ -31,6 +32,7 @@ class MemoryGuard:
         self._floor, self._given, self._kept = memory_in_use(), limit, 0
         self._limit = limit or self._floor + max(memory_free(), _LEAST_ROOM)
         self._room = self._limit - self._floor
+        self._least_room = _LEAST_ROOM if limit else _LEAST_AIMED_ROOM
         if self._room < _LEAST_ROOM:
             raise ConfigError(
                 f"budget.memory is {_gigabytes(self._limit)}, but the program and the table take "
@@ -44,14 +46,15 @@ class MemoryGuard:
         """
         rows, columns = self._fitter.data.table.matrix.values.shape
         aim = self._given or max(_BYTES_A_CELL * rows * columns + _FURTHER_BYTES, _AIM_FOR_COPIES * copies)
-        return max(aim - _PROGRAM_BYTES - _HELD_BYTES_A_ROW * rows, _LEAST_ROOM)
+        return max(aim - _PROGRAM_BYTES - _HELD_BYTES_A_ROW * rows, self._least_room)
 
     def present_room(self, idle: bool, copies: bool) -> float:
         """The same, but within what the machine has, and less what the finalists have taken."""
         if idle:
             release_memory()
             self._kept = max(memory_in_use() - self._floor, 0)
-        return max(min(self.planned_room(copies), _PLANNED * self._room) - self._kept, _LEAST_ROOM)
+        aimed = max(self.planned_room(copies) - self._kept, self._least_room)
+        return max(min(aimed, _PLANNED * self._room - self._kept), _LEAST_ROOM)
 
     def tell_of_sample(self, learner: str, rows: int, all_rows: int) -> None:
         """Once for each learner, and only where memory costs it most of the rows."""

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from autoens.config.learners import Params
+from autoens.features.made import BASIC_FEATURES
 from autoens.learners.net.training import ROUNDS
 from autoens.search.record import Finalist
 from autoens.search.tuner import FASTEST_RATE, Tuner, pace
@@ -15,7 +16,6 @@ _HURRIED_RATE, _SLOWEST_RATE = 0.2, 0.02  # fewer rows at a slower rate would do
 _NET_PASSES = 4  # over its rows, encoding them included: it makes more of new rows than of further epochs
 _FEWEST_ROUNDS = 100
 _MARGIN = 0.7  # for a learner that cannot hurry
-_KEPT_FEATURES = ("dates", "words")  # the others would cost more rows than they are worth
 
 _LEAVES_A_ROOT_OF_ROWS, _LEAVES = 0.03, (24, 256)
 _LEVEL_GUARD_A_ROW, _LEVEL_GUARD = 3e-4, (10, 600)
@@ -38,7 +38,7 @@ class Promotion:
         params = self.last.member.candidate.params
         if not self.tuner.follows_portfolio or "features" in self.tuner.learner.fixed:
             return params
-        return params | {"features": [name for name in params.get("features", ()) if name in _KEPT_FEATURES]}
+        return params | {"features": [name for name in params.get("features", ()) if name in BASIC_FEATURES]}
 
     @property
     def affordable_rows(self) -> float:

@@ -28,7 +28,9 @@ def to_optuna(learner: LearnerSettings, params: Mapping[str, Any]) -> Params:
 
 
 def from_optuna(learner: LearnerSettings, point: Mapping[str, Any]) -> Params:
-    return {name: json.loads(value) if _as_text(learner, name) else value for name, value in point.items()}
+    texts = [name for name in point if _as_text(learner, name)]  # parsing them would turn keys into text
+    choices = {name: {json.dumps(value): value for value in learner.choices[name]} for name in texts}
+    return {name: choices[name][value] if name in texts else value for name, value in point.items()}
 
 
 def confine(learner: LearnerSettings, params: Mapping[str, Any]) -> Params:

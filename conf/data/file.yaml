@@ -10,3 +10,4 @@ header: null     # whether the first row holds names; null decides from the file
 types: {}        # column: type, where the inferred type is wrong
 missing: []      # further spellings of a blank, such as -999
 positive: null   # the positive class of a binary target
+classes: []      # how to spell the classes in predictions, if not as the table does; a refit sets it

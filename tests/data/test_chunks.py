@@ -28,7 +28,7 @@ def messy_text(seed):
 
 
 def read_both_ways(path, monkeypatch, rows=37):
-    whole = read_raw(path, schema=SCHEMA)
+    whole = read_raw(path, schema=SCHEMA, labelled=False)
     monkeypatch.setattr(blocks, "BLOCK_BYTES", 1500)
     monkeypatch.setattr(delimited, "FEWEST_ROWS", 1)
     chunks = list(read_chunks(path, SCHEMA, rows=rows))

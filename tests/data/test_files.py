@@ -95,7 +95,7 @@ def test_a_company_called_total_is_data(read):
 
 def test_no_full_row_is_dropped_at_predict(saved):
     schema = Schema.infer(read_raw(saved(CLEAN)).frame)
-    raw = read_raw(saved("Title\n" + CLEAN + "Total,,120.25,16\n555,,,\n"), schema=schema)
+    raw = read_raw(saved("Title\n" + CLEAN + "Total,,120.25,16\n555,,,\n"), schema=schema, labelled=False)
     assert raw.frame["code"].tolist() == ["007", "012", "345", "099", "Total", "555"]
 
 
@@ -205,3 +205,21 @@ def test_input_past_a_limit_is_refused(saved, monkeypatch, unit, limit):
     monkeypatch.setitem(limits.LIMITS, unit, limit)
     with pytest.raises(DataError, match=f"limit of {limit:,} {unit}"):
         read_raw(saved(gzip.compress((HEADER + BODY * 100).encode()), "a.csv.gz"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN + "Total,,120.25,16\n,,,\nExported on 2024-01-01,,,\n",
+        CLEAN + "Total,,120.25,16\nSource: the shop,,,\nPage one,,,\n",
+        HEADER + "Total,,120.25,16\n" + BODY,
+    ],
+)
+def test_a_total_is_found_above_a_padded_footer_and_under_the_header(read, text):
+    table, notes = read(text)
+    assert_frame_equal(table, TABLE, check_categorical=False)
+    assert "1 totals row" in notes
+
+
+def test_a_first_row_that_is_only_called_total_stays(read):
+    assert len(read(HEADER + "Total,,3.5,2\n" + BODY)[0]) == 5

@@ -176,3 +176,42 @@ def test_a_damaged_schema_is_refused(damage):
     stored["columns"][0].update(damage)
     with pytest.raises(ModelError, match="damaged"):
         Schema.from_json(stored)
+
+
+@pytest.mark.parametrize("spelling", ["{:.2f} kg", "{:.2f}kg", "{:.2f} m²", "{:.2f} °C", "{:,.2f} hours"])
+def test_numbers_with_one_unit_are_numbers_and_another_unit_is_refused(spelling):
+    amounts = 37.25 * np.arange(-5, 45)
+    schema = Schema.infer(table := pd.DataFrame({"size": list(map(spelling.format, amounts))}))
+    schema = Schema.from_json(schema.to_json())
+    for rows in table, pd.DataFrame({"size": amounts}), table[:3]:
+        assert schema.encode(rows).matrix.values[:, 0].tolist() == amounts[: len(rows)].tolist()
+    with pytest.raises(DataError, match="'3 lb'"):
+        schema.encode(pd.DataFrame({"size": ["3 lb"]}))
+
+
+def test_codes_and_a_few_terms_have_no_unit_and_periods_are_dates():
+    table = pd.DataFrame(
+        {
+            "seat": [f"{row % 25}B" for row in range(100)],
+            "term": ["36 months", "60 months"] * 50,
+            "month": pd.period_range("2020-01", periods=100, freq="M"),
+            "share": [f"{row}%" if row % 2 else f"{row}" for row in range(100)],
+        }
+    )
+    schema = Schema.infer(table)
+    assert [column.role for column in schema.columns] == ["category", "category", "date", "number"]
+    assert "'share' has % in only some cells" in schema.notes[0]
+
+
+def test_numbered_columns_go_by_name_in_a_frame_and_by_position_in_an_array():
+    table = pd.DataFrame(np.arange(6.0).reshape(2, 3))
+    ranked = table[[2, 0, 1]]
+    schema = Schema.infer(ranked)
+    for rows in ranked, table, ranked.to_numpy(), table.rename(columns=str):
+        assert schema.encode(rows).matrix.values.tolist() == ranked.to_numpy().tolist()
+
+
+def test_a_list_is_the_same_level_from_parquet_and_from_json():
+    lists = [[1, 2], [3]] * 20
+    schema = Schema.infer(pd.DataFrame({"tags": list(map(np.array, lists))}))
+    assert schema.encode(pd.DataFrame({"tags": lists})).matrix.values[:2, 0].tolist() == [0, 1]

@@ -18,7 +18,7 @@ from autoens.metrics import Estimate
 from autoens.report.behaviour import chart_behaviour
 from autoens.report.charts import Axis
 from autoens.report.judged import Judged
-from autoens.report.page import FILES, write_report
+from autoens.report.page import write_report
 from autoens.report.segments import Split, weakest_segments
 from autoens.report.wording import percent
 
@@ -128,7 +128,7 @@ def test_the_page_follows_a_dark_screen_but_prints_light(show, outcomes):
 def test_no_time_and_broken_parts_cost_only_themselves(outcomes, tmp_path):
     outcome = outcomes["regression"]
     assert write_report(outcome, tmp_path, Deadline(0)) == []
-    assert all((tmp_path / name).exists() for name in FILES)
+    assert all((tmp_path / name).exists() for name in ("report.html", "importance.csv"))
     (tmp_path / "importance.csv").unlink()
     (tmp_path / "importance.csv").mkdir()
     (failure,) = write_report(outcome, tmp_path, Deadline(0))

@@ -46,7 +46,7 @@ def numbers(run):
 
     def make(width):
         X = pd.DataFrame(np.random.default_rng(width).normal(size=(200, width))).add_prefix("x")
-        return X, run(X, X.x0, *QUICK)
+        return X, run(X, X.x0.rename("y"), *QUICK)
 
     return make
 

@@ -6,7 +6,6 @@ from itertools import accumulate
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.special import softmax
 from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import check_is_fitted
 
@@ -20,6 +19,7 @@ from autoens.ensemble.methods.voters import resample, reweighted
 from autoens.errors import ConfigError
 from autoens.features import Examples, Table
 from autoens.learners.constraints import POSITIVE
+from autoens.learners.descent import softmax
 from autoens.learners.estimator import Classifier, Regressor
 from autoens.learners.members import is_ours, takes_weights
 from autoens.learners.registry import register
@@ -124,7 +124,7 @@ class AdaBoostClassifier(Classifier, _AdaBoost):
 
     def staged_predict_proba(self, X: Any) -> Iterator[np.ndarray]:
         scale = self.sharpness_ / self.estimator_weights_.sum()
-        return (softmax(scale * tally, axis=1) for tally in self._staged_votes(X))
+        return (softmax(scale * tally) for tally in self._staged_votes(X))
 
     def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
         return (self.classes_[tally.argmax(axis=1)] for tally in self._staged_votes(X))
@@ -139,7 +139,7 @@ class AdaBoostClassifier(Classifier, _AdaBoost):
         return accumulate(weight * votes.ballots(predicted) for predicted, weight in voters)
 
     def _predict(self, table: Table) -> np.ndarray:
-        return softmax(self.sharpness_ * self.panel_.vote(table), axis=1)
+        return softmax(self.sharpness_ * self.panel_.vote(table))
 
     def _default_estimator(self) -> Any:
         return DecisionTreeClassifier(max_depth=1)

@@ -27,6 +27,7 @@ _MAKERS: dict[str, Callable[[Lesson], Any]] = {
     "linear": LinearScores.fit,
 }
 FEATURES = ("dates", *_MAKERS)
+BASIC_FEATURES = ("dates", "words")  # cheap, and without them such a column means little
 
 
 @dataclass(frozen=True, eq=False)
