@@ -25,6 +25,10 @@ def one_line(error: BaseException) -> str:
     return " ".join(f"{type(error).__name__}: {error}".split())
 
 
+def unreadable(path: object, error: Exception) -> DataError:
+    return DataError(f"{path} cannot be read: {' '.join(str(error).split())}")
+
+
 def did_you_mean(name: object, valid: Iterable[object]) -> str:
     """A sentence, with a leading space, that offers the nearest valid name; empty if none is near."""
     spellings = {str(option).casefold(): option for option in valid}

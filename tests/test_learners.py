@@ -33,9 +33,9 @@ from autoens.errors import ConfigError, ModelError
 from autoens.features import Scaler, Table
 from autoens.features.scaler import TamingScaler
 from autoens.learners import LEARNERS
+from autoens.learners.kernel.distance import Distance
 from autoens.learners.kernel.experts import Experts
 from autoens.learners.kernel.left_out import left_out_slopes
-from autoens.learners.kernel.metric import Metric
 from autoens.learners.kernel.similarity import SHAPES, Sample
 from autoens.learners.members import fit_foreign, predict_member, takes_weights
 from autoens.storing import pack, unpack
@@ -135,7 +135,7 @@ class TestKernel:
     def test_an_expert_is_a_gaussian_process(self, rng, kernel, oracle):
         X, y, weights = rng.normal(size=(80, 3)), rng.normal(size=(60, 1)), rng.uniform(0.5, 2, 60)
         experts, left_out, _ = Experts.fit(
-            Sample(X[:60], y, weights), kernel, Metric(np.ones(3), 0.1, 0), 100, Deadline()
+            Sample(X[:60], y, weights), kernel, Distance(np.ones(3), 0.1, 0), 100, Deadline()
         )
 
         def theirs(rows, queries, kernel, mean=0):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from autoens.config.settings import Settings
-from autoens.data.frames import counted
+from autoens.data.wording import counted
 from autoens.deadline import Deadline
 from autoens.ensemble.dataset import Dataset
 from autoens.ensemble.folding import load_kernels

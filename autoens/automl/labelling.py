@@ -9,9 +9,9 @@ import pandas as pd
 from autoens.automl.tables import read
 from autoens.config.data import DataSettings
 from autoens.data import Schema, Target, select
-from autoens.data.frames import counted
 from autoens.data.spilled import Spilled
 from autoens.data.truth import Truth
+from autoens.data.wording import counted
 from autoens.errors import DataError
 from autoens.features import Table
 from autoens.features.large import as_table

@@ -10,7 +10,7 @@ from autoens.automl.problem import Problem
 from autoens.config.ensembles import NnlsSettings, StackSettings, VoteSettings
 from autoens.config.learners import LearnerSettings, Params
 from autoens.config.settings import Settings
-from autoens.data.frames import listing
+from autoens.data.wording import listing
 from autoens.ensemble.building import build
 from autoens.ensemble.member import has_pretrained
 from autoens.ensemble.methods.prefit import class_codes, refuse_seen_rows

@@ -16,11 +16,13 @@ from autoens.automl.validation import Validation, plan_validation
 from autoens.config.settings import Settings
 from autoens.data import Schema, Target, select
 from autoens.data.audit import LEFT_OUT, Finding, audit_columns
-from autoens.data.frames import as_frame, as_series, counted, fold, listing, locate
+from autoens.data.frames import as_frame, as_series, locate
 from autoens.data.lazy import LargeFrame
 from autoens.data.limits import is_large
 from autoens.data.schema import left_out_note
+from autoens.data.text import normalised
 from autoens.data.truth import Truth
+from autoens.data.wording import counted, listing
 from autoens.ensemble.dataset import Dataset
 from autoens.errors import ConfigError, DataError
 from autoens.events import Listener, Note
@@ -92,7 +94,7 @@ def problem_from_arrays(
         raise ConfigError(f"Give sample_weight or data.weight={data.weight}, not both.")
     # An experiment file names its own table's target, which `y` has taken the place of.
     taken_out = y is not None and (data.path is not None or str(getattr(y, "name", "")) == inside)
-    if inside is not None and taken_out and fold(inside) not in map(fold, table.columns):
+    if inside is not None and taken_out and normalised(inside) not in map(normalised, table.columns):
         listener(Note(f"y is the target, as X has no column {inside!r} (data.target)."))
         inside = None
     if inside is None and (inside := _column_that_is(y, table)) is not None:

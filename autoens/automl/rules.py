@@ -7,9 +7,9 @@ import numpy as np
 
 from autoens.config.decision import DecisionSettings
 from autoens.data import Target
-from autoens.data.frames import listing
 from autoens.data.levels import LevelIndex, spell
 from autoens.data.truth import Truth
+from autoens.data.wording import listing
 from autoens.errors import ConfigError, did_you_mean
 from autoens.metrics import Metric
 from autoens.metrics.confusion import tally

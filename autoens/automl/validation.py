@@ -17,11 +17,11 @@ from autoens.data.cells import Cells
 from autoens.data.column import Column
 from autoens.data.dependence import find_copies, find_entity, find_time
 from autoens.data.folds import Fold, Structure
-from autoens.data.frames import counted, listing
 from autoens.data.groups import own_where_blank, read_groups
 from autoens.data.inference import infer_column
 from autoens.data.matrix import Matrix
 from autoens.data.spellings import read_number
+from autoens.data.wording import counted, listing
 from autoens.errors import DataError
 from autoens.features import Examples
 

@@ -15,7 +15,7 @@ from autoens.cli.display import Display
 from autoens.cli.job import Job
 from autoens.cli.run_folder import RunFolder
 from autoens.data import write_table
-from autoens.data.frames import counted
+from autoens.data.wording import counted
 from autoens.deadline import Deadline
 from autoens.errors import ConfigError
 from autoens.events import Event

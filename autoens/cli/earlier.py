@@ -8,7 +8,7 @@ from pydantic import PositiveFloat, TypeAdapter, ValidationError
 from autoens.automl.problem import Problem
 from autoens.cli.run_folder import PLAN, RunFolder
 from autoens.config.settings import Settings
-from autoens.data.frames import counted
+from autoens.data.wording import counted
 from autoens.errors import ConfigError
 from autoens.events import Listener, Note
 from autoens.search import Entry, Journal, Plan

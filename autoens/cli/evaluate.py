@@ -17,9 +17,10 @@ from autoens.cli.run_folder import strict_json
 from autoens.cli.scoring import Scoring, open_model
 from autoens.config.settings import Settings
 from autoens.data import Schema, select
-from autoens.data.frames import counted, fold
 from autoens.data.groups import read_groups
+from autoens.data.text import normalised
 from autoens.data.truth import Truth
+from autoens.data.wording import counted
 from autoens.errors import ConfigError, DataError
 from autoens.features import Table
 from autoens.metrics import Estimate, Metric, choose_metric
@@ -108,7 +109,7 @@ def _groups(frame: pd.DataFrame, name: str | None) -> np.ndarray:
 
 
 def _present(name: str | None, frame: pd.DataFrame) -> str | None:
-    return name if name is not None and fold(name) in map(fold, frame.columns) else None
+    return name if name is not None and normalised(name) in map(normalised, frame.columns) else None
 
 
 def _warnings(model: Model, chunks: list[_Chunk], truth: Truth) -> Iterator[str]:

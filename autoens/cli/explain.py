@@ -6,7 +6,7 @@ from autoens.cli.display import Display
 from autoens.cli.job import Job
 from autoens.cli.scoring import Scoring, checked_output, open_model
 from autoens.data import TableWriter
-from autoens.data.frames import counted
+from autoens.data.wording import counted
 from autoens.errors import ConfigError
 from autoens.execution import count_workers
 from autoens.execution.threads import open_threads

@@ -9,7 +9,7 @@ from autoens.cli.display import Display
 from autoens.cli.job import Job
 from autoens.cli.scoring import Scoring, checked_output, open_model
 from autoens.data import TableWriter
-from autoens.data.frames import counted
+from autoens.data.wording import counted
 from autoens.errors import ConfigError
 from autoens.features import Table
 from autoens.model import Model

@@ -6,7 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from autoens.automl.recipe import recipe_of, refit_settings
+from autoens.automl.recipe import recipe_of
+from autoens.automl.refitting import refit_settings
 from autoens.automl.tables import read
 from autoens.cli.fit import fit
 from autoens.cli.invocation import key_of

@@ -8,11 +8,12 @@ from typing import Literal
 import numpy as np
 
 from autoens.data.column import Column
-from autoens.data.frames import fold, listing, words
 from autoens.data.inference import FEW_ROWS, is_whole
 from autoens.data.matrix import Matrix
 from autoens.data.spellings import BLANKS
+from autoens.data.text import normalised, words
 from autoens.data.truth import Truth
+from autoens.data.wording import listing
 
 Kind = Literal["id", "counter", "leak", "strong", "seen", "copies", "group", "entities", "time"]
 
@@ -78,7 +79,9 @@ def _unfilled(column: Column, values: np.ndarray) -> np.ndarray:
         far = np.unique(values[(values <= _EARLIEST_DAY) | (values >= _LATEST_DAY)]).tolist()
         fillers = far if len(far) <= 2 else []  # more of them are real dates
     else:
-        fillers = [code for code, level in enumerate(column.levels[:_COMMON_LEVELS]) if fold(level) in BLANKS]
+        fillers = [
+            code for code, level in enumerate(column.levels[:_COMMON_LEVELS]) if normalised(level) in BLANKS
+        ]
     return np.isnan(values) | np.isin(values, fillers)
 
 

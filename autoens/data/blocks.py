@@ -14,8 +14,8 @@ from typing import IO, Any
 import numpy as np
 import pyarrow as pa
 
-from autoens.data.frames import listing
 from autoens.data.limits import check_limit
+from autoens.data.wording import listing
 from autoens.errors import DataError
 
 BLOCK_BYTES = 2**21

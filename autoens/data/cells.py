@@ -9,8 +9,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from autoens.data.frames import listing, place, tidy
 from autoens.data.spellings import BLANK_LEVELS
+from autoens.data.text import tidy
+from autoens.data.wording import listing, place
 
 PROBE = 64
 _HEAD_ROWS = 500

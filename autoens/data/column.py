@@ -13,10 +13,11 @@ import pyarrow as pa
 
 from autoens.data.bulk import read_dates, read_numbers
 from autoens.data.cells import Cells
-from autoens.data.frames import counted, fold, place, tidy
 from autoens.data.levels import LevelIndex, spell
+from autoens.data.records import OPTIONAL
 from autoens.data.spellings import BLANK_LEVELS, BLANKS, read_boolean, read_date, read_number, read_time
-from autoens.data.stored import OPTIONAL
+from autoens.data.text import normalised, tidy
+from autoens.data.wording import counted, place
 from autoens.errors import DataError, did_you_mean
 
 Role = Literal["number", "date", "time", "boolean", "category", "text", "id", "empty", "dropped"]
@@ -109,10 +110,8 @@ class Column:
 
     def text(self, value: object) -> str:
         text = spell(value)
-        short = len(text) <= _LONGEST_BLANK
-        return (
-            "" if (short and fold(text) in BLANK_LEVELS) or (self.missing and self.is_missing(text)) else text
-        )
+        blank = len(text) <= _LONGEST_BLANK and normalised(text) in BLANK_LEVELS
+        return "" if blank or (self.missing and self.is_missing(text)) else text
 
     def read_whole(self, cells: Cells) -> np.ndarray | None:
         """The values of a column that is typed already or plainly spelled; None for any other."""
@@ -182,11 +181,11 @@ class Column:
 
     def is_missing(self, value: object) -> bool:
         """Whether the value is one of those that were declared blank for this column."""
-        return fold(spell(value)) in self._missing_texts
+        return normalised(spell(value)) in self._missing_texts
 
     def is_blank(self, value: object) -> bool:
         markers = BLANK_LEVELS if self.role in ("category", "boolean") else BLANKS
-        return fold(value) in markers or self.is_missing(value)
+        return normalised(value) in markers or self.is_missing(value)
 
     def without_sentinels(self, values: np.ndarray) -> np.ndarray:
         """Declared numbers and dates match by value, so that -200 covers -200,0 too."""
@@ -209,7 +208,7 @@ class Column:
 
     @cached_property
     def _missing_texts(self) -> frozenset[str]:
-        return frozenset(map(fold, self.missing))
+        return frozenset(map(normalised, self.missing))
 
     @cached_property
     def _level_index(self) -> LevelIndex:

@@ -14,9 +14,9 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from autoens.data.blocks import LONGEST_ROW_BYTES, as_lines, as_utf8
-from autoens.data.frames import place
 from autoens.data.limits import check_limit, check_shape
 from autoens.data.parallel import map_ahead
+from autoens.data.wording import place
 from autoens.errors import DataError
 
 SAMPLE_ROWS = 100

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from autoens.data.column import Column
-from autoens.data.frames import words
 from autoens.data.inference import CODE, ID_NAME, is_whole
 from autoens.data.matrix import Matrix
+from autoens.data.text import words
 from autoens.sketch import ODD
 
 # Repeated rows count as copies where they are this much more common than chance makes them.

@@ -16,9 +16,9 @@ import pyarrow as pa
 
 from autoens.data.blocks import OPENERS, as_lines, as_utf8, read_blocks
 from autoens.data.delimited import Grid, read_delimited
-from autoens.data.frames import listing
 from autoens.data.limits import check_limit
-from autoens.errors import DataError
+from autoens.data.wording import listing
+from autoens.errors import DataError, unreadable
 
 DAMAGE = (
     *(OSError, EOFError, UnicodeError, csv.Error),
@@ -53,7 +53,7 @@ def read_file(path: Path, rows: int | None = None, lazy: bool = False) -> Iterat
         else:
             yield from read_delimited(read_blocks(path), str(path))
     except DAMAGE as error:
-        raise DataError(f"{path} cannot be read: {' '.join(str(error).split())}") from error
+        raise unreadable(path, error) from error
 
 
 def _read_json_lines(path: Path, rows: int | None) -> Iterator[pd.DataFrame]:

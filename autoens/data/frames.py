@@ -1,7 +1,5 @@
 """Users' tables as pandas frames, and their columns found by name."""
 
-import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -11,6 +9,8 @@ import pandas as pd
 import pyarrow as pa
 
 from autoens.data.lazy import LargeFrame
+from autoens.data.text import normalised
+from autoens.data.wording import listing
 from autoens.errors import DataError, did_you_mean
 
 NAMELESS = "position"  # the name of an array's columns, which tells them from a frame's that are numbered
@@ -71,26 +71,6 @@ def _as_pandas(table: Any) -> Any:
     return table.to_pandas() if hasattr(table, "to_pandas") else table
 
 
-def tidy(text: object) -> str:
-    """Text without its padding, and with one form for each accented letter."""
-    padded = unicodedata.normalize("NFC", str(text))
-    if padded.startswith(' "') and padded.endswith('"'):  # After `, ` a parser leaves the quotes in.
-        padded = padded[2:-1]
-    return padded.strip().strip("\ufeff\u200b")
-
-
-def fold(text: object) -> str:
-    """What spellings share if they differ only in case, spacing or the width of their letters."""
-    if isinstance(text, str) and text.isascii() and '"' not in text:
-        return " ".join(text.lower().split())
-    return " ".join(unicodedata.normalize("NFKC", tidy(text)).casefold().split())
-
-
-def words(name: str) -> str:
-    """A column's name as plain words: `signupDate` and `SIGNUP_DATE` are both "signup date"."""
-    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).casefold()
-
-
 def locate(wanted: Iterable[object], names: Iterable[object], key: str = "") -> list[int]:
     """The position of each wanted name: spelled the same or, failing that, but for case and padding."""
     spelled, exact = [str(name) for name in names], defaultdict(list)
@@ -98,7 +78,9 @@ def locate(wanted: Iterable[object], names: Iterable[object], key: str = "") -> 
         exact[name].append(position)
     positions = []
     for name in map(str, wanted):
-        matches = exact[name] or [at for at, other in enumerate(spelled) if fold(other) == fold(name)]
+        matches = exact[name] or [
+            at for at, other in enumerate(spelled) if normalised(other) == normalised(name)
+        ]
         if len(matches) > 1:
             raise DataError(f"The table has {len(matches)} columns named {name!r}; rename all but one.")
         if not matches:
@@ -119,22 +101,3 @@ def select(table: Any, names: Sequence[object]) -> pd.DataFrame:
     """The named columns, with their cells untouched."""
     frame = as_frame(table)
     return frame.iloc[:, locate(names, frame.columns)]
-
-
-def place(index: pd.Index, rows: np.ndarray) -> str:
-    """Where the marked rows are, as the user knows them: 'line 7' in a file, 'rows 5, 8' in a frame."""
-    labels = index[rows]
-    noun = "line" if index.name == "line" else "row"
-    more = f" and {len(labels) - 3:,} more" if len(labels) > 3 else ""
-    return f"{noun}{'s' * (len(labels) > 1)} {', '.join(map(str, labels[:3]))}{more}"
-
-
-def listing(values: Iterable[object], most: int = 3) -> str:
-    """The first few values, quoted and cut short enough for a one-line message."""
-    texts = [str(value) for value in values]
-    shown = ", ".join(repr(text if len(text) <= 40 else text[:37] + "...") for text in texts[:most])
-    return shown + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

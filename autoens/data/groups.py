@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from autoens.data.cells import Cells
-from autoens.data.frames import fold, select
+from autoens.data.frames import select
 from autoens.data.levels import blank_spellings, spell
+from autoens.data.text import normalised
 
 
 def read_groups(frame: pd.DataFrame, name: str) -> tuple[np.ndarray, np.ndarray]:
@@ -13,7 +14,8 @@ def read_groups(frame: pd.DataFrame, name: str) -> tuple[np.ndarray, np.ndarray]
     cells = Cells(select(frame, [name]).iloc[:, 0])
     texts = [spell(value) for value in cells.values]
     blanks = blank_spellings(texts)
-    codes, names = pd.factorize(np.array([None if text in blanks else fold(text) for text in texts], object))
+    keys = [None if text in blanks else normalised(text) for text in texts]
+    codes, names = pd.factorize(np.array(keys, object))
     return cells.spread(codes, blank=-1), names
 
 

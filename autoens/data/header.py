@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from autoens.data.frames import fold, tidy
 from autoens.data.levels import spell
 from autoens.data.schema import Schema
 from autoens.data.spellings import BLANKS, is_number, is_value, read_number
+from autoens.data.text import normalised, tidy
 
 HEAD = 60  # rows in which to look for the header
 
@@ -34,8 +34,8 @@ def find_start(head: Head, schema: Schema | None, header: bool | None) -> tuple[
     """The table's first row, and whether that row holds the names."""
     rows = head.rows
     if schema is not None and header is not False:
-        known = set(map(fold, schema.names))
-        hits = [len(known.intersection(map(fold, row))) for row in rows]
+        known = set(map(normalised, schema.names))
+        hits = [len(known.intersection(map(normalised, row))) for row in rows]
         if schema.positional:
             header = bool(header) or rows[0][: len(known)] == list(schema.names)
         elif max(hits):

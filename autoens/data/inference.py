@@ -16,11 +16,12 @@ import pyarrow.compute as pc
 
 from autoens.data.cells import PROBE, Cells, first_bytes
 from autoens.data.column import MEANINGS, RIVALS, AmbiguousError, Column, Role, Style, find_proofs, is_twofold
-from autoens.data.frames import listing, words
 from autoens.data.lazy import LargeFrame, map_columns
 from autoens.data.levels import are_booleans, find_levels, spell
 from autoens.data.parallel import map_ahead
 from autoens.data.spellings import UNIT, find_unit, is_value, short_year
+from autoens.data.text import words
+from autoens.data.wording import listing
 from autoens.errors import DataError
 
 ROLE_OF_KIND: dict[str, Role] = {"b": "boolean", "M": "date", "m": "time", **dict.fromkeys("iufc", "number")}

@@ -11,12 +11,13 @@ import pyarrow.compute as pc
 
 from autoens.data.cells import Cells, first_bytes
 from autoens.data.delimited import FEWEST_ROWS, Grid, join
-from autoens.data.frames import counted, listing, place, tidy
 from autoens.data.header import HEAD, Head, Row, find_start, is_word, row_texts
 from autoens.data.lazy import LargeFrame
 from autoens.data.limits import check_shape, is_large
 from autoens.data.schema import Schema
+from autoens.data.text import tidy
 from autoens.data.totals import Whole, count_closing_rows, opens_with_total
+from autoens.data.wording import counted, listing, place
 from autoens.errors import DataError
 
 _SHORT, _TOTAL, _REMARK = "short row", "totals row", "footer or comment row"

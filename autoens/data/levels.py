@@ -8,8 +8,9 @@ from math import isnan, nan
 import numpy as np
 
 from autoens.data.cells import Cells
-from autoens.data.frames import fold, listing
 from autoens.data.spellings import BLANK_LEVELS, read_boolean, read_date, read_number
+from autoens.data.text import normalised
+from autoens.data.wording import listing
 
 # A second spelling is a level of its own from this many rows and this share of the first one's rows.
 COMMON_ROWS, COMMON_SHARE = 5, 0.2
@@ -25,7 +26,7 @@ def spell(value: object) -> str:
 def are_booleans(texts: Iterable[object]) -> bool:
     """Whether all are ways to say yes or no. Letters must make a pair: F may be a sex, and N north."""
     folded = set()
-    for text in map(fold, texts):
+    for text in map(normalised, texts):
         if isnan(read_boolean(text)):
             return False
         folded.add(text)
@@ -36,7 +37,7 @@ def are_booleans(texts: Iterable[object]) -> bool:
 
 def blank_spellings(texts: Collection[str]) -> set[str]:
     """Of a column's distinct texts. Among codes such as EU and US, NA is North America or Namibia."""
-    blanks = {text for text in texts if fold(text) in BLANK_LEVELS}
+    blanks = {text for text in texts if normalised(text) in BLANK_LEVELS}
     codes = (len(text) == 2 and text.isalpha() and text.isupper() for text in texts)
     return blanks - {"NA"} if "NA" in blanks and sum(codes) > max(1, len(texts) / 2) else blanks
 
@@ -99,7 +100,7 @@ class LevelIndex:
 
 
 def _key(text: str) -> str:
-    return fold(text).removesuffix(".")
+    return normalised(text).removesuffix(".")
 
 
 def _number_or_date(text: str) -> float:

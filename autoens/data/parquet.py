@@ -11,7 +11,7 @@ from pyarrow.parquet import FileMetaData, ParquetFile
 from autoens.data.lazy import LargeFrame
 from autoens.data.limits import check_shape, is_large
 from autoens.data.scratch import Scratch
-from autoens.errors import DataError
+from autoens.errors import unreadable
 
 _NULLABLE = {pa.bool_(): pd.BooleanDtype()} | {
     pa.type_for_alias(f"{sign}int{bits}"): pd.api.types.pandas_dtype(f"{sign.upper()}Int{bits}")
@@ -72,8 +72,7 @@ def _by_column(path: Path) -> LargeFrame:
             reader = opened(file.metadata)  # one for each thread
             column = reader.read([fields.get(names[at], names[at])], use_threads=False).column(0)
         except (OSError, pa.ArrowException) as error:
-            cause = " ".join(str(error).split())
-            raise DataError(f"{path} cannot be read: {cause}") from error
+            raise unreadable(path, error) from error
         # Python's own objects, one for each cell, would take four times the memory.
         return column.to_pandas(
             types_mapper=_NULLABLE.get if column.null_count else None, date_as_object=False

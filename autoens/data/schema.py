@@ -12,24 +12,16 @@ import pandas as pd
 
 from autoens.data.cells import Cells
 from autoens.data.column import Column
-from autoens.data.frames import (
-    NAMELESS,
-    are_positions,
-    as_frame,
-    counted,
-    listing,
-    locate,
-    place,
-    select,
-    tidy,
-)
+from autoens.data.frames import NAMELESS, are_positions, as_frame, locate, select
 from autoens.data.inference import infer_columns, infer_feature
 from autoens.data.lazy import LargeFrame, map_columns
 from autoens.data.levels import spell
 from autoens.data.limits import check_shape
 from autoens.data.matrix import Matrix
+from autoens.data.records import dump, restore
 from autoens.data.spilled import Spilled
-from autoens.data.stored import dump, restore
+from autoens.data.text import tidy
+from autoens.data.wording import counted, listing, place
 from autoens.errors import DataError, ModelError
 
 Types = Mapping[Any, str] | None

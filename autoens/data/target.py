@@ -10,12 +10,14 @@ import pandas as pd
 
 from autoens.data.cells import Cells
 from autoens.data.column import Column
-from autoens.data.frames import as_series, counted, listing, place, tidy
+from autoens.data.frames import as_series
 from autoens.data.inference import Inferred, infer_column, is_whole
 from autoens.data.levels import LevelIndex, spell
 from autoens.data.limits import check_limit, check_shape
+from autoens.data.records import dump, restore
 from autoens.data.spellings import read_boolean
-from autoens.data.stored import dump, restore
+from autoens.data.text import tidy
+from autoens.data.wording import counted, listing, place
 from autoens.errors import DataError, ModelError, did_you_mean
 
 Task = Literal["binary", "multiclass", "regression"]

@@ -9,10 +9,10 @@ import pandas as pd
 
 from autoens.data.cells import Cells
 from autoens.data.column import Column
-from autoens.data.frames import fold
 from autoens.data.header import HEAD, Row, is_word, row_texts, value_columns
 from autoens.data.inference import infer_column
 from autoens.data.spellings import is_value
+from autoens.data.text import normalised
 from autoens.errors import DataError
 
 Whole = Callable[[], pd.DataFrame]  # the table, which is asked for only to check sums
@@ -46,7 +46,7 @@ def _is_total(row: Row, others: list[Row], whole: Whole, position: int) -> bool:
     words = [text for text in row if is_word(text)]
     labelled = (
         bool(words)
-        and bool(_LABEL.fullmatch(fold(words[0])))
+        and bool(_LABEL.fullmatch(normalised(words[0])))
         and not any(words[0] in each for each in others)
     )
     if words and not labelled:

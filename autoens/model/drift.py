@@ -11,8 +11,8 @@ import numpy as np
 from scipy.special import rel_entr
 
 from autoens.data import Schema
-from autoens.data.frames import counted, listing
 from autoens.data.spilled import blocks
+from autoens.data.wording import counted, listing
 from autoens.storing import Stored
 
 FEWEST_ROWS = 10  # that can show drift

@@ -11,7 +11,7 @@ from autoens.automl.training import Surroundings, train
 from autoens.config.learners import LearnerSettings
 from autoens.config.settings import Settings
 from autoens.cores import count_workers
-from autoens.data.frames import counted
+from autoens.data.wording import counted
 from autoens.deadline import Deadline
 from autoens.ensemble.building import build
 from autoens.ensemble.member import has_pretrained

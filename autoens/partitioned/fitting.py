@@ -10,7 +10,7 @@ import pyarrow as pa
 from distributed import Future
 
 from autoens.config.settings import Settings
-from autoens.data.frames import counted
+from autoens.data.wording import counted
 from autoens.deadline import Deadline
 from autoens.ensemble.building import build
 from autoens.ensemble.crossfit import CrossFit

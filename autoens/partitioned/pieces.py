@@ -10,9 +10,10 @@ import pandas as pd
 from pyarrow import parquet
 
 from autoens.data.formats import DAMAGE
-from autoens.data.frames import listing, locate
+from autoens.data.frames import locate
 from autoens.data.limits import check_limit
-from autoens.errors import DataError
+from autoens.data.wording import listing
+from autoens.errors import DataError, unreadable
 
 _BATCH_CELLS = 2_000_000
 _PIECE_CELLS = 4_000_000  # up to which small row groups are joined
@@ -138,4 +139,4 @@ def _plain_errors(path: Path) -> Iterator[None]:
     except FileNotFoundError as error:
         raise DataError(f"There is no file {path}. Every worker must find the table at that path.") from error
     except DAMAGE as error:
-        raise DataError(f"{path} cannot be read: {' '.join(str(error).split())}") from error
+        raise unreadable(path, error) from error

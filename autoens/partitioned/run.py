@@ -10,7 +10,7 @@ from autoens.automl.problem import Problem
 from autoens.automl.training import Surroundings, train
 from autoens.config.executor import ExecutorSettings
 from autoens.config.settings import Settings
-from autoens.data.frames import counted, listing
+from autoens.data.wording import counted, listing
 from autoens.deadline import Deadline
 from autoens.ensemble.crossfit import CrossFitter
 from autoens.events import Event, Listener, Note, SearchStarted

@@ -10,10 +10,11 @@ from autoens.automl.problem import Problem, problem_from_frame
 from autoens.config.settings import Settings
 from autoens.data.cells import Cells
 from autoens.data.folds import Fold
-from autoens.data.frames import counted, locate
+from autoens.data.frames import locate
 from autoens.data.groups import read_groups
 from autoens.data.inference import FEW_ROWS
 from autoens.data.limits import LIMITS
+from autoens.data.wording import counted
 from autoens.errors import DataError
 from autoens.events import Event, Listener, Note
 from autoens.partitioned.cluster import Cluster

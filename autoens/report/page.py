@@ -11,7 +11,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 from autoens import __version__
 from autoens.automl.outcome import Outcome
 from autoens.data import write_table
-from autoens.data.frames import counted
+from autoens.data.wording import counted
 from autoens.deadline import Deadline
 from autoens.report.behaviour import chart_behaviour, count_confusion
 from autoens.report.charts import Axis

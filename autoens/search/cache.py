@@ -19,7 +19,7 @@ import numpy as np
 import autoens
 from autoens.config.files import CONF
 from autoens.config.settings import Settings
-from autoens.data.frames import counted
+from autoens.data.wording import counted
 from autoens.deadline import Deadline
 from autoens.ensemble.crossfit import CrossFit, CrossFitter, Limits
 from autoens.ensemble.member import Candidate, Member

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from mlflow.exceptions import MlflowException
 
-from autoens.data.frames import as_frame, fold
+from autoens.data.frames import as_frame
+from autoens.data.text import normalised
 from autoens.errors import AutoensError, ModelError
 from autoens.model import Model, load
 
@@ -23,8 +24,8 @@ class _Scorer:
     def predict(self, table: Any) -> pd.DataFrame:
         """The columns of a scored file. A request may leave the ids out."""
         model, frame = self._model, _request_frame(table)
-        given = set(map(fold, frame.columns)) if model.ids else ()
-        if (ids := tuple(name for name in model.ids if fold(name) in given)) != model.ids:
+        given = set(map(normalised, frame.columns)) if model.ids else ()
+        if (ids := tuple(name for name in model.ids if normalised(name) in given)) != model.ids:
             model = replace(model, ids=ids)
         try:
             scored = model.predict_frame(frame)

@@ -13,14 +13,14 @@ from autoens.features import Examples, Table
 from autoens.features.scaler import TamingScaler
 from autoens.learners.constraints import COUNT, NOT_NEGATIVE, POSITIVE, SEED
 from autoens.learners.estimator import Classifier, Regressor, Standardising, TableEstimator
+from autoens.learners.kernel.distance import BATCH_ROWS, Distance, DistanceSearch
 from autoens.learners.kernel.experts import FEWEST_ROWS, Experts, plan_experts
 from autoens.learners.kernel.left_out import per_class, squared_slopes, surprise_slopes
-from autoens.learners.kernel.metric import BATCH_ROWS, Metric, MetricSearch
 from autoens.learners.kernel.similarity import SHAPES, Sample
 from autoens.learners.link import Link
 from autoens.learners.sampling import generator, shuffled
 
-_METRIC_PART = 0.5  # of the time
+_DISTANCE_PART = 0.5  # of the time
 _STEPS = 25, 100  # by default the root of the rows, kept within these
 _CALIBRATION_FOLDS = 4  # of which one is held out
 # What an expert of `BATCH_ROWS` rows costs, in steps of learning the distance: by its square and its cube.
@@ -71,7 +71,7 @@ class _Kernel(TableEstimator):
         raise NotImplementedError
 
     def _calibrate(
-        self, train: Examples, sample: Sample, metric: Metric, left_out: np.ndarray, deadline: Deadline
+        self, train: Examples, sample: Sample, distance: Distance, left_out: np.ndarray, deadline: Deadline
     ) -> None:
         """Amounts need nothing."""
 
@@ -82,25 +82,25 @@ class _Kernel(TableEstimator):
         weights = train.truth.relative_weights.clip(*_WEIGHTS)
         sample = Sample(train.table.view(self.scaler_), self._targets(train.truth.y), weights)
 
-        search = self._metric_search(train, sample, rng)
+        search = self._distance_search(train, sample, rng)
         steps = self.steps or int(np.clip(math.sqrt(len(train)), *_STEPS))
         before = deadline.remaining()
-        metric = search.run(steps, Deadline(_METRIC_PART * before, deadline))
+        distance = search.run(steps, Deadline(_DISTANCE_PART * before, deadline))
 
-        size = self._affordable_size(len(train), metric.steps, before, deadline.remaining())
+        size = self._affordable_size(len(train), distance.steps, before, deadline.remaining())
         if size < self.expert_rows:
             train, sample = train[: _rows_for(size)], sample.take(slice(_rows_for(size)))
-        metric = metric._replace(ridge=metric.ridge * self.ridge)
-        self.experts_, left_out, hurried = Experts.fit(sample, self.kernel, metric, size, deadline)
-        self.stopped_by_deadline_ = hurried or metric.steps < steps or size < self.expert_rows
-        self._calibrate(train, sample, metric, left_out, deadline)
+        distance = distance._replace(ridge=distance.ridge * self.ridge)
+        self.experts_, left_out, hurried = Experts.fit(sample, self.kernel, distance, size, deadline)
+        self.stopped_by_deadline_ = hurried or distance.steps < steps or size < self.expert_rows
+        self._calibrate(train, sample, distance, left_out, deadline)
         self._share_rows(train.table)
 
-    def _metric_search(self, train: Examples, sample: Sample, rng: np.random.Generator) -> MetricSearch:
+    def _distance_search(self, train: Examples, sample: Sample, rng: np.random.Generator) -> DistanceSearch:
         apart = _one_of_each_group(sample, train.table.structure.groups)
         loss = surprise_slopes if train.truth.classify else squared_slopes
         shape = SHAPES[self.kernel]
-        return MetricSearch(apart, self._column_groups(), shape, loss, self.relevance, self.mixing, rng)
+        return DistanceSearch(apart, self._column_groups(), shape, loss, self.relevance, self.mixing, rng)
 
     def _share_rows(self, table: Table) -> None:
         """A fold keeps the rows of the whole table, which are then stored once for all folds."""
@@ -153,14 +153,14 @@ class KernelClassifier(Classifier, _Kernel):
         return indicators[:, 1:] if len(self.classes_) == 2 else indicators
 
     def _calibrate(
-        self, train: Examples, sample: Sample, metric: Metric, left_out: np.ndarray, deadline: Deadline
+        self, train: Examples, sample: Sample, distance: Distance, left_out: np.ndarray, deadline: Deadline
     ) -> None:
         """Where rows depend on each other, leaving out one is not enough, and a fold is held out."""
         structure = train.table.structure
         if (structure.groups is not None or structure.times is not None) and len(train) > FEWEST_ROWS:
             fold = train.folds(_CALIBRATION_FOLDS, seed=0)[-1]
             size = len(self.experts_.rows[0]) // 2 + 1  # half the size, as these only serve the link
-            experts, _, hurried = Experts.fit(sample.take(fold.train), self.kernel, metric, size, deadline)
+            experts, _, hurried = Experts.fit(sample.take(fold.train), self.kernel, distance, size, deadline)
             self.stopped_by_deadline_ |= hurried
             left_out = np.full_like(left_out, np.nan)
             left_out[fold.valid] = experts.predict(sample.X[fold.valid])

@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from autoens.deadline import Deadline
-from autoens.learners.kernel.metric import Metric, project
+from autoens.learners.kernel.distance import Distance, project
 from autoens.learners.kernel.similarity import (
     SHAPES,
     Sample,
@@ -43,24 +43,30 @@ class Experts(Stored):
 
     @classmethod
     def fit(
-        cls, sample: Sample, kernel: str, metric: Metric, size: int, deadline: Deadline
+        cls, sample: Sample, kernel: str, distance: Distance, size: int, deadline: Deadline
     ) -> tuple[Self, np.ndarray, bool]:
         """Also gives each row's prediction from the others (NaN if unknown), and whether it hurried."""
         count, size = plan_experts(len(sample.X), size)
-        projected = sample._replace(X=_points(sample.X, metric.projection))
+        projected = sample._replace(X=_points(sample.X, distance.projection))
         regions = _Regions(projected.X, count)
         left_out = np.full(sample.targets.shape, np.nan)
         fits, hurried = [], False
         for region in range(len(regions.centres)):
             hurried = hurried or (size > FEWEST_ROWS and deadline.expired())
             rows = regions.rows(region, FEWEST_ROWS if hurried else size)
-            coefficients, mean, predicted = _solve(projected.take(rows), kernel, metric.ridge)
+            coefficients, mean, predicted = _solve(projected.take(rows), kernel, distance.ridge)
             own = regions.homes[rows] == region
             left_out[rows[own]] = predicted[own]
             fits.append((rows, coefficients, mean))
         all_rows, all_coefficients, means = map(list, zip(*fits, strict=True))
         experts = cls(
-            kernel, metric.projection, sample.X, regions.centres, all_rows, all_coefficients, np.array(means)
+            kernel,
+            distance.projection,
+            sample.X,
+            regions.centres,
+            all_rows,
+            all_coefficients,
+            np.array(means),
         )
         return experts, left_out, hurried
 

@@ -16,7 +16,7 @@ _MOST_MIXED = 160  # columns: a full matrix over more costs much, and cannot be 
 _MEMORIES = np.array([0.7, 0.9])  # Adam's, short because the steps are few
 
 
-class Metric(NamedTuple):
+class Distance(NamedTuple):
     projection: np.ndarray  # a scale for each column, or a matrix
     ridge: float
     steps: int  # that there was time for
@@ -36,7 +36,7 @@ def project(X: np.ndarray, projection: np.ndarray) -> np.ndarray:
 
 
 @dataclass
-class MetricSearch:
+class DistanceSearch:
     sample: Sample
     groups: np.ndarray  # columns of one group share their relevance
     shape: Shape
@@ -45,7 +45,7 @@ class MetricSearch:
     mixing: float  # the prior's spread of what a column takes from all the others
     rng: np.random.Generator
 
-    def run(self, steps: int, deadline: Deadline) -> Metric:
+    def run(self, steps: int, deadline: Deadline) -> Distance:
         """Adam, with a rate that falls to zero over the second half."""
         point, rates = self._start(), self._rates()
         moments = [np.zeros((*part.shape, 2)) for part in point]  # means of the slope and of its square
@@ -59,7 +59,7 @@ class MetricSearch:
                 unbiased = moment / (1 - _MEMORIES**done)
                 part -= rate * fading * unbiased[..., 0] / (np.sqrt(unbiased[..., 1]) + 1e-4)
             point.ridge.clip(*_RIDGES, out=point.ridge)
-        return Metric(self._projection(point), float(np.exp(point.ridge)), done)
+        return Distance(self._projection(point), float(np.exp(point.ridge)), done)
 
     def _rates(self) -> _Point:
         """How far a step may move each part. A tight prior wants short steps."""
