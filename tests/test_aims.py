@@ -72,6 +72,7 @@ def test_a_direction_holds_for_the_column_that_it_names(run, amounts):
         (["metric=pinball:0.9", "ensemble=nnls"], "aims at the mean"),
         (["metric=pinball:0.9", "ensemble=vote"], "would average 'kernel'"),
         (["metric=pinball:0.9", "ensemble=stack", "ensemble.layers=[[linear]]"], "would average 'linear'"),
+        (["metric=pinball:0.9", "learners={bag: {kind: bagging, of: booster}}"], "would average 'bag'"),
         (["learners.baseline={kind: linear}"], "needs another name"),
     ],
 )
@@ -108,7 +109,8 @@ def test_a_refit_reads_numbers_as_the_first_run_did(run):
     first = run("A", proving, "learners=[linear]")
     second = run("B", table, "command=refit", "model=A/model")
     typed = pd.DataFrame({"price": [1260.0]})
-    assert [*first.predict(typed), *second.predict(typed)] == pytest.approx([180, 180], abs=1)
+    third = run("C", table.assign(price=whole + 0.125), "command=refit", "model=A/model")  # with a point
+    assert [model.predict(typed)[0] for model in (first, second, third)] == pytest.approx([180] * 3, abs=1)
 
 
 def test_an_imported_metric_scores_the_decisions_that_are_served(run, amounts):
@@ -149,7 +151,7 @@ def test_a_totals_row_is_not_scored(rows, run, amounts, capsys):
 
 def test_a_refit_keeps_the_spelling_of_classes_and_names_a_lost_one(run, amounts, capsys):
     table = amounts[0].assign(y=np.array(["blue", "green", "red"])[np.digitize(amounts[0].a, [-1, 0])])
-    run("A", table, "learners=linear")
+    run("A", table, "learners=booster", "learners.booster.class_weight={blue: 2}")
     later = table[table.y != "blue"].assign(y=lambda rows: rows.y.replace("red", "RED"))
     model = run("B", later, "command=refit", "model=A/model")
     assert model.classes_.tolist() == ["green", "red"] and "lacks 'blue'" in capsys.readouterr().out
@@ -159,3 +161,70 @@ def test_a_refit_keeps_the_spelling_of_classes_and_names_a_lost_one(run, amounts
 def test_a_test_table_of_training_rows_is_called_too_hopeful(run, amounts, capsys):
     run("A", amounts[0].assign(y=amounts[1]), "learners=linear", "data.test_path=table.csv")
     assert "so its score is too hopeful" in capsys.readouterr().out.partition("Test table")[2]
+
+
+def test_a_direction_is_that_of_the_positive_class_also_in_a_replay_and_a_refit(run, amounts):
+    table = amounts[0].assign(y=np.where(amounts[1] > 12, "churn", "stay"))
+    models = [run("A", table, "learners={own: {kind: booster, each: {monotone_constraints: [{a: 1}]}}}")]
+    assert main(["replay=A", "hydra.run.dir=B"]) == 0
+    models += [load("B/model"), run("C", table, "command=refit", "model=A/model")]
+    for model in models:
+        low, high = model.predict_proba(pd.DataFrame({"a": [-2.0, 2.0], "b": 0.0}))[:, 0]
+        assert low < 0.2 < 0.5 < high
+
+
+@pytest.mark.parametrize(
+    ("first", "then"),
+    [
+        (["validation.time=extra", "data.drop=extra"], []),
+        (["validation.group=extra"], ["validation.group=null"]),
+        (["data.weight=extra"], ["data.weight=null"]),
+        (["data.drop=extra"], ["data.target=extra"]),
+    ],
+)
+def test_a_refit_learns_from_no_column_that_has_lost_its_job(first, then, run, amounts):
+    table = amounts[0].assign(y=amounts[1], extra=1.5 + np.arange(1500) % 90)
+    run("A", table, "learners=linear", *first)
+    model = run("B", table, "command=refit", "model=A/model", *then)
+    assert [column.name for column in model.schema.features] == ["a", "b"]
+
+
+def test_a_refit_adds_to_the_blanks_and_refuses_what_it_would_get_wrong(run, amounts, capsys):
+    table = amounts[0].assign(y=amounts[1] > 12)
+    run("A", table, "learners=linear", "data.missing=[-999]", "decision.threshold=0.05")
+    assert run("B", table, "command=refit", "model=A/model", "data.missing=[-1]").schema["a"].missing == (
+        "-999",
+        "-1",
+    )
+    run("C", table.assign(y=amounts[1]), "learners=linear")
+    for change in ["model=A/model", "data.positive=False"], ["model=C/model", "metric=pinball:0.9"]:
+        assert main(["command=refit", "data.path=table.csv", "tracking=none", *change]) == 1
+    errors = capsys.readouterr().err
+    assert "Set decision.threshold too" in errors and "cannot aim at metric=pinball:0.9" in errors
+
+
+def test_a_pretrained_member_gets_declared_blanks_and_remembers_its_rows(run, amounts, capsys):
+    table = amounts[0].assign(y=amounts[0].a + amounts[0].b / 9)
+    old = run("A", table[:700], "learners=linear")
+    Path("table.csv").rename("old.csv")
+    new = run("B", table[700:], "learners={old: {kind: pretrained, model: A/model}}", "data.missing=[-999]")
+    blank = old.predict(pd.DataFrame({"a": [np.nan], "b": 1.0}))
+    assert new.predict(pd.DataFrame({"a": [-999], "b": 1.0})) == pytest.approx(blank)
+    Path("new.csv").write_text("a,b\n777,1.0\n")
+    assert (
+        main(["command=predict", "model=B/model", "data.path=new.csv", "data.missing=777", "output=o.csv"])
+        == 0
+    )
+    assert pd.read_csv("o.csv").prediction.to_numpy() == pytest.approx(blank)
+    assert main(["command=evaluate", "model=B/model", "data.path=old.csv"]) == 0
+    assert "trained on many of these rows" in capsys.readouterr().err
+
+
+def test_evaluate_reads_the_target_as_declared_and_misses_the_groups(run, amounts, capsys):
+    table = amounts[0].assign(y=(20_000.5 + 900 * amounts[0].a).round(1), shop=np.arange(1500) % 50)
+    run("A", table, "learners=linear", "validation.group=shop")
+    table.drop(columns="shop").assign(y=(table.y / 1000).map("{:.3f}".format)).to_csv("de.csv", index=False)
+    scoring = ["command=evaluate", "model=A/model", "data.path=de.csv", "output=scores.json"]
+    assert main([*scoring, "data.types.y=number_comma"]) == 0
+    assert json.loads(Path("scores.json").read_text())["estimate"] < 100
+    assert "grouped rows by 'shop'" in capsys.readouterr().err

@@ -268,8 +268,13 @@ def test_a_churn_export_gets_the_score_that_it_deserves(tmp_path, capsys, kernel
 
 def test_fold_and_group_columns_are_read_as_people_write_them(make_table):
     X, y = make_table(rows=600)
-    parts = pose(X.assign(part=np.tile(["-1.0", "NA", "0.0", "1.0"], 150)), y, "validation.column=part")
-    assert [len(fold.valid) for fold in parts.data.folds] == [150, 150]
+    parts = pose(
+        X.assign(part=np.tile(["-1.0", "NA", "-9", "0.0", "1.0"], 120)),
+        y,
+        "validation.column=part",
+        "data.missing=-9",
+    )
+    assert [len(fold.valid) for fold in parts.data.folds] == [120, 120]
     shops = [f"{name} {row // 3}" if row < 300 else "NA" for row, name in enumerate(["Shop", "SHOP "] * 300)]
     groups = pose(X.assign(shop=shops), y, "validation.group=shop").data.table.structure.groups
     assert np.bincount(np.bincount(groups)).tolist() == [0, 300, 0, 100]
@@ -290,3 +295,10 @@ def test_a_target_from_python_keeps_its_digits_and_loses_its_declared_blanks(mak
     assert problem.target.decode(problem.data.truth.y).tolist() == long.tolist()
     with pytest.raises(ConfigError, match="not both"):
         pose(X, y, "data.weight=age", weights=X.age)
+
+
+def test_north_america_is_one_group(make_table):
+    X, y = make_table()
+    regions = np.tile(["NA", "EMEA", "APAC", "LATAM", "ANZ"], 60)
+    groups = pose(X.assign(region=regions), y, "validation.group=region").data.table.structure.groups
+    assert np.bincount(groups).tolist() == [60] * 5

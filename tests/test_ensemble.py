@@ -22,7 +22,7 @@ from autoens.ensemble.stack import Stack
 from autoens.execution.threads import open_threads
 from autoens.features import Table
 from autoens.learners.members import predict_member
-from autoens.metrics.losses import LOG, SQUARED
+from autoens.metrics.losses import LOG, SQUARED, SQUARED_LOG
 from autoens.metrics.scores import choose_metric, roc_auc
 from autoens.storing import pack, unpack
 
@@ -272,3 +272,11 @@ def test_hurried_layers_are_repeated_from_their_readings(data, workers):
     hurried = combined_by(overrides, candidates, data, workers, deadline=Deadline(0.5))
     again = combined_by(overrides, candidates, data, workers, replay=hurried.readings)
     np.testing.assert_array_equal(again.predictions, hurried.predictions)
+
+
+def test_a_stack_finds_the_best_member_of_amounts_that_span_many_magnitudes():
+    rng = np.random.default_rng(0)
+    y = np.exp(3 + 3 * rng.normal(size=2000))
+    candidates = [y * np.exp(rng.normal(0, spread, 2000)) for spread in (0.2, 1, 1.5)]
+    stack = Stack.fit(candidates, Truth(y), SQUARED_LOG, NO_CLOCK, l2=1)
+    assert SQUARED_LOG(y, stack(candidates)) < 1.01 * SQUARED_LOG(y, candidates[0])

@@ -95,6 +95,9 @@ def _quick_estimate(
         booster = (BoosterClassifier if truth.classify else BoosterRegressor)(
             n_estimators=_ROUNDS, learning_rate=_LEARNING_RATE, num_leaves=16, reg_lambda=1.0, n_jobs=1
         )
+        booster.set_params(
+            **{name: value for name, value in problem.metric.params.items() if name != "target"}
+        )
         predicted = predict_member(fit_member(booster, train, Deadline()), valid.table)
         if truth.classify:  # the sample may lack a rare class
             predicted = predicted @ np.eye(len(problem.target.classes))[booster.classes_]

@@ -71,7 +71,7 @@ def finish_model(
         if (
             not settings.collapse
             and len(data.folds) > 1
-            and any(len(member.estimators) > 1 for member in members)
+            and any(len(each.estimators) > 1 and each.candidate.kind != "pretrained" for each in members)
         ):
             calibration = calibration.for_mean_of_folds(predictions, data.validated_truth)
         model = replace(model, calibration=None if calibration == Calibration() else calibration)
@@ -102,6 +102,7 @@ def scorable_out_of_fold(problem: Problem, predictions: np.ndarray, settings: Se
 def _recipe(problem: Problem, settings: Settings) -> dict[str, Any]:
     """With the group by name, where the run found it among the ids."""
     recipe = recipe_of(settings)
+    recipe["sample_weight"] = problem.data.truth.weight is not None and settings.data.weight is None
     if problem.validation.group is not None:
         recipe["validation"]["group"] = problem.validation.group
     return recipe

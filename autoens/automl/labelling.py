@@ -15,6 +15,7 @@ from autoens.data.wording import counted
 from autoens.errors import DataError
 from autoens.features import Table
 from autoens.features.large import as_table
+from autoens.metrics import Metric
 
 
 @dataclass(frozen=True)
@@ -66,10 +67,11 @@ def _read_weights(source: Source, schema: Schema, unused: np.ndarray) -> np.ndar
     return None if name is None else schema.weights(table, name, unused)
 
 
-def read_test(path: str, data: DataSettings, schema: Schema, target: Target) -> Labelled:
+def read_test(path: str, data: DataSettings, schema: Schema, target: Target, metric: Metric) -> Labelled:
     try:
         raw = read(path, data, schema)
         labels = select(raw.frame, [target.name]).iloc[:, 0]
+        target.require_at_least(labels, metric.lowest_target, f"metric={metric.name}")
         test = label(Source(raw.frame, labels, data.weight), schema, target)
     except DataError as error:
         raise DataError(f"data.test_path: {error}") from error

@@ -34,7 +34,9 @@ def combine_within_latency(
     costs = np.array([_member_seconds(problem, each.member, settings.collapse) for each in record.finalists])
     combined = unlimited
     if shared + costs[unlimited.used].sum() > limit:
-        kept = _affordable(record, unlimited, costs, limit - shared)
+        named = getattr(settings.ensemble, "weights", None)
+        silent = [isinstance(named, dict) and named.get(each.trial.learner) == 0 for each in record.finalists]
+        kept = _affordable(record, unlimited, np.where(silent, np.inf, costs), limit - shared)
         combined = combine(replace(record, finalists=[record.finalists[index] for index in kept]))
         combined = replace(combined, used=kept[combined.used])
     listener(Note(_describe(shared + costs[combined.used].sum(), limit, combined is unlimited, settings)))

@@ -1,6 +1,6 @@
 """Make the learners and the ensemble ready for one problem. What does not suit it is refused here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -14,7 +14,7 @@ from autoens.data.wording import listing
 from autoens.ensemble.building import build
 from autoens.ensemble.member import has_pretrained
 from autoens.ensemble.methods.prefit import class_codes, refuse_seen_rows
-from autoens.errors import AutoensError, ConfigError, did_you_mean
+from autoens.errors import AutoensError, ConfigError, DataError, did_you_mean
 from autoens.events import Listener, Note
 from autoens.learners import LEARNERS
 from autoens.learners.pretrained import Adopted, Loaded
@@ -24,7 +24,7 @@ from autoens.tracking.fetching import opener
 
 _SPECIALISTS = "specialists"
 _TRIED_ROWS = 5
-_AIMED_BY_THE_USER = ("sklearn", "pretrained", "bagging", "voting", "stacking")
+_AIMED_BY_THE_USER = ("sklearn", "pretrained", "quantile")  # two kinds, and an objective
 
 
 def prepare_learners(problem: Problem, settings: Settings, listener: Listener) -> Settings:
@@ -40,7 +40,9 @@ def prepare_learners(problem: Problem, settings: Settings, listener: Listener) -
             raise type(error)(f"{key}: {error}") from error
 
     def prepared(key: str, learner: LearnerSettings) -> LearnerSettings:
-        learner = with_codes(key, _with_columns(learner, problem), problem.schema, problem.target)
+        learner = with_codes(
+            key, _with_columns(learner, problem), problem.schema, problem.target, settings.data.classes
+        )
         return _with_models(key, learner, adopt, n_classes)
 
     n_classes = len(problem.target.classes)
@@ -106,8 +108,11 @@ def _adopt(address: str, model: Any, problem: Problem) -> Adopted:
             f"The model {address!r} reads {listing(lacking)}, which this run does not learn from. "
             "See data.keep, data.drop and data.id."
         )
-    adopted = Adopted(model, columns, class_codes(address, own, classes).tolist() if classes else [])
+    missing = {name: blanks for name in columns if (blanks := problem.schema[name].missing)}
+    adopted = Adopted(model, columns, class_codes(address, own, classes).tolist() if classes else [], missing)
     refuse_seen_rows(address, model, adopted.read(problem.data.table.source))
+    if problem.test and adopted.was_fitted_on(problem.test.table.source):
+        raise DataError(f"The model {address!r} was trained on the rows of data.test_path.")
     adopted.predict(problem.data.table[:_TRIED_ROWS].source)
     return adopted
 
@@ -160,15 +165,25 @@ def _check_ensemble(settings: Settings, classify: bool) -> None:
 
 def _check_quantile(settings: Settings, metric: str) -> None:
     """Whatever has the last word must aim at the quantile, or the model would predict the mean."""
-    wanted, kinds = settings.ensemble, set[str]()
+    wanted = settings.ensemble
     if isinstance(wanted, NnlsSettings):
         raise ConfigError(f"ensemble=nnls aims at the mean, and not at metric={metric}. Use ensemble=blend.")
-    if isinstance(wanted, StackSettings) and wanted.layers:
-        kinds = {each.kind for each in wanted.layers[-1].values()}
-    elif isinstance(wanted, VoteSettings) and wanted.weights != "learned":
-        kinds = {each.kind for each in settings.learners.values() if each.kind not in _AIMED_BY_THE_USER}
-    if blind := sorted(kind for kind in kinds if not LEARNERS[kind].takes_objective):
+    if isinstance(wanted, StackSettings):
+        last = wanted.layers[-1] if wanted.layers else {}
+        blind = [name for name, each in last.items() if not _can_aim(each.kind, each.params.items())]
+    else:
+        learners = settings.learners
+        blind = [name for name, each in learners.items() if not _can_aim(each.kind, each.given_values())]
+        chooses = not isinstance(wanted, VoteSettings) or wanted.weights == "learned"
+        blind = [] if chooses and len(blind) < len(learners) else blind
+    if blind:
         raise ConfigError(
             f"The ensemble would average {listing(blind)}, which cannot aim at metric={metric}. "
-            "Use ensemble=blend, or only boosters and nets."
+            "Use boosters or nets, or end with the plain ensemble=stack."
         )
+
+
+def _can_aim(kind: str, params: Iterable[tuple[str, Any]]) -> bool:
+    """The run aims a learner that has an objective. A nested or a foreign one is for the user to aim."""
+    nested = [value for name, value in params if name.endswith((".kind", ".objective"))]
+    return LEARNERS[kind].takes_objective or any(each in _AIMED_BY_THE_USER for each in (kind, *nested))

@@ -163,7 +163,7 @@ def _pose(source: Source, schema: Schema, target: Target, settings: Settings, li
     _check_scorable(data.validated_truth, target, metric, "metric")
     test = None
     if settings.data.test_path is not None:
-        test = read_test(settings.data.test_path, settings.data, schema, target)
+        test = read_test(settings.data.test_path, settings.data, schema, target, metric)
         _check_scorable(test.truth, target, metric, "data.test_path")
         if Sketch.of(rows.table.matrix.values).overlaps(test.table.matrix.values):
             findings.append(Finding("seen", _SEEN))

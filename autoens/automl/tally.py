@@ -27,7 +27,10 @@ class Tally:
             self._notes.setdefault(re.split(" on (?:line|row)", note)[0], note)
         self.watch.add(matrix.values)
         self.rows += len(matrix)
-        return Table(matrix, raw.frame)
+        respelled = self._schema.respelled(self._types, self._missing)
+        return Table(
+            matrix, raw.frame if respelled is self._schema else respelled.plain_cells(raw.frame, matrix)
+        )
 
     def merge(self, later: "Tally") -> None:
         self._notes |= {topic: note for topic, note in later._notes.items() if topic not in self._notes}

@@ -72,7 +72,7 @@ def plan_validation(rows: Labelled, schema: Schema, settings: Settings) -> Valid
 
     sizing, sized_for = _size(rows, settings)
     if wanted.column:
-        parts = _read_parts(frame, wanted.column)
+        parts = _read_parts(frame, schema[wanted.column])
         folds = structure.predefined(rows.truth.strata, parts)
         # Whatever the user's folds keep together, splits inside a fit keep together too, given two to part.
         structure = Structure(own_where_blank(parts)) if len(folds) > 2 else structure
@@ -196,22 +196,25 @@ def _find_owners(frame: pd.DataFrame, schema: Schema, settings: Settings) -> tup
     """The named group column, or else the finest of `data.id` that repeats; and a code for each row."""
     wanted = settings.validation
     if wanted.named_group:
-        return schema[wanted.named_group].name, own_where_blank(read_groups(frame, wanted.named_group)[0])
+        column = schema[wanted.named_group]
+        return column.name, own_where_blank(read_groups(frame, column)[0])
     ids = [schema[name].name for name in settings.data.id if wanted.group == "auto"]
-    codes = {name: own_where_blank(read_groups(frame, name)[0]) for name in ids if name != wanted.time}
+    codes = {
+        name: own_where_blank(read_groups(frame, schema[name])[0]) for name in ids if name != wanted.time
+    }
     counts = {name: len(pd.unique(each)) for name, each in codes.items()}
     repeating = [name for name, count in counts.items() if 1 < count < len(frame)]
     owner = max(repeating, key=counts.__getitem__, default="")
     return owner, codes.get(owner)
 
 
-def _read_parts(frame: pd.DataFrame, name: str) -> np.ndarray:
-    codes, texts = read_groups(frame, name)
+def _read_parts(frame: pd.DataFrame, column: Column) -> np.ndarray:
+    codes, texts = read_groups(frame, column)
     scored = [text for text in texts if text not in _NEVER_SCORED and read_number(text) != -1]
     scored.sort(key=lambda text: (len(text), text))
     if len(scored) > _MOST_FOLDS:
         raise DataError(
-            f"validation.column allows {_MOST_FOLDS} folds, but {name!r} has {listing(scored)}. "
+            f"validation.column allows {_MOST_FOLDS} folds, but {column.name!r} has {listing(scored)}. "
             "To keep rows together, use validation.group."
         )
     return np.array([*(scored.index(text) if text in scored else -1 for text in texts), -1])[codes]

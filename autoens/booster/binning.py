@@ -94,6 +94,11 @@ class Binner:
         in_parallel(lambda rows: encode(cells, steps, self.codebook, *rows, codes), parts, len(parts))
         return Bins(self, codes, len(X))
 
+    @property
+    def most_bins(self) -> int:
+        """Of any numeric feature."""
+        return int(self.n_codes[~self.categorical].max(initial=1)) - 1
+
     @cached_property
     def first_column(self) -> np.ndarray:
         """Feature `f` owns the columns from `first_column[f]` up to `first_column[f + 1]`."""
@@ -160,6 +165,8 @@ def as_floats(X: Any) -> np.ndarray:
     """Any matrix of numbers as a float32 or float64 array."""
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.char in "fd":
         return X  # scikit-learn's check takes longer than predicting a row
+    if isinstance(X, np.ndarray) and X.dtype.kind in "Mm":
+        raise DataError(f"X holds {X.dtype} values; convert them to numbers.")
     if np.ma.isMaskedArray(X):
         X = np.ma.filled(X.astype(np.float64), np.nan)
     return check_array(X, dtype=[np.float64, np.float32], ensure_all_finite=False)

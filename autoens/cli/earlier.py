@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from pydantic import PositiveFloat, TypeAdapter, ValidationError
 
+from autoens.automl.naming import from_json
 from autoens.automl.problem import Problem
 from autoens.cli.run_folder import PLAN, RunFolder
 from autoens.config.settings import Settings
@@ -59,7 +60,10 @@ class EarlierRun:
     def plan(self) -> Plan:
         if "steps" not in self.recorded:
             raise ConfigError(f"Cannot replay {self.folder.path}, which did not finish. Try resume=.")
-        return self._read(Plan)
+        plan = self._read(Plan)
+        candidates = (replace(each.candidate, params=from_json(each.candidate.params)) for each in plan.steps)
+        steps = [replace(step, candidate=each) for step, each in zip(plan.steps, candidates, strict=True)]
+        return replace(plan, steps=steps)
 
     def trials(self, settings: Settings, own: Journal, listener: Listener) -> list[Entry]:
         """Those that need not be fitted again. They go into the `own` journal of the run that resumes."""

@@ -12,11 +12,13 @@ import pandas as pd
 from autoens.automl.evaluating import Evaluation, evaluate_model
 from autoens.automl.recipe import trained_group, trusted_metric
 from autoens.cli.display import Display
+from autoens.cli.invocation import key_of
 from autoens.cli.job import Job
 from autoens.cli.run_folder import strict_json
 from autoens.cli.scoring import Scoring, open_model
 from autoens.config.settings import Settings
 from autoens.data import Schema, select
+from autoens.data.column import Column
 from autoens.data.groups import read_groups
 from autoens.data.text import normalised
 from autoens.data.truth import Truth
@@ -27,12 +29,26 @@ from autoens.metrics import Estimate, Metric, choose_metric
 from autoens.model import Model
 
 
+class _Names(NamedTuple):
+    """Of the columns that training used, unless the settings name others."""
+
+    weight: str | None
+    group: str | None
+
+    @classmethod
+    def of(cls, model: Model, job: Job) -> "_Names":
+        settings, typed = job.settings, set(map(key_of, job.invocation.overrides))
+        weight = None if "data.weight" in typed else model.recipe["data"]["weight"]
+        group = None if "validation.group" in typed else trained_group(model)
+        return cls(settings.data.weight or weight, settings.validation.named_group or group)
+
+
 class _Chunk(NamedTuple):
     predictions: np.ndarray
     y: np.ndarray  # NaN where it is blank
     weights: np.ndarray
     groups: np.ndarray
-    lacks_weights: bool  # though training had them
+    found: _Names  # those that the table has
     seen: bool  # in training
 
 
@@ -40,7 +56,8 @@ def evaluate(job: Job) -> None:
     settings, output, model = job.settings, _output(job), open_model(job.settings)
     target, scoring = model.target, Scoring(model, settings)
     metric = choose_metric(trusted_metric(model, settings), target.task, target.positive, target.classes)
-    chunks = list(scoring.map(partial(_read_chunk, model, metric, settings)))
+    names = _Names.of(model, job)
+    chunks = list(scoring.map(partial(_read_chunk, model, metric, settings, names)))
     predictions, y, weights, groups = map(np.concatenate, zip(*(each[:4] for each in chunks), strict=True))
     if not (kept := ~np.isnan(y) & (weights > 0)).any():
         raise DataError(f"No row has both a value of {target.name!r} and a weight above zero.")
@@ -49,7 +66,7 @@ def evaluate(job: Job) -> None:
 
     display = Display(settings, lambda: 0.0)
     scoring.tell(display)
-    for warning in _warnings(model, chunks, truth):
+    for warning in _warnings(model, names, chunks, truth):
         display.warn(warning)
     if not kept.all():
         display.say(f"Left out {counted(np.sum(~kept), 'row')} with no target or no weight.")
@@ -71,24 +88,27 @@ def _output(job: Job) -> Path | None:
 
 
 def _read_chunk(
-    model: Model, metric: Metric, settings: Settings, table: Table, predictions: np.ndarray
+    model: Model, metric: Metric, settings: Settings, names: _Names, table: Table, predictions: np.ndarray
 ) -> _Chunk:
-    """From the columns that training used, unless the settings name others."""
-    data, column, frame = settings.data, model.target.column, table.source
-    target = replace(model.target, column=replace(column, missing=column.missing + data.missing))
+    data, frame = settings.data, table.source
+    schema = model.schema.respelled(data.types, data.missing)
+    column = replace(model.target.column, missing=model.target.column.missing + data.missing)
+    for name, type_name in data.types.items():
+        if normalised(name) == normalised(column.name) and not model.target.classes:
+            column = column.declared(type_name)
+    target = replace(model.target, column=column)
     y = target.encode(labels := select(frame, [data.target or target.name]).iloc[:, 0])
     target.require_at_least(labels, metric.lowest_target, f"metric={metric.name}")
 
-    trained_weight = model.recipe["data"]["weight"]
-    weight = data.weight or _present(trained_weight, frame)
-    group = settings.validation.named_group or _present(trained_group(model), frame)
+    weight = data.weight or _present(names.weight, frame)
+    group = settings.validation.named_group or _present(names.group, frame)
     return _Chunk(
         predictions,
         y,
-        _weights(frame, weight, model.schema, ~np.isnan(y)),
-        _groups(frame, group),
-        lacks_weights=bool(trained_weight and not weight),
-        seen=bool(model.sketch and model.sketch.overlaps(table.matrix.values)),
+        _weights(frame, weight, schema, ~np.isnan(y)),
+        _groups(frame, Column(group, "id", missing=column.missing)) if group else np.full(len(y), None),
+        found=_Names(weight, group),
+        seen=model.was_fitted_on(table),
     )
 
 
@@ -100,11 +120,9 @@ def _weights(frame: pd.DataFrame, name: str | None, schema: Schema, labelled: np
     return schema.weights(frame, name, unused=~labelled)
 
 
-def _groups(frame: pd.DataFrame, name: str | None) -> np.ndarray:
+def _groups(frame: pd.DataFrame, column: Column) -> np.ndarray:
     """By name, as codes differ from one chunk to the next."""
-    if name is None:
-        return np.full(len(frame), None)
-    codes, names = read_groups(frame, name)
+    codes, names = read_groups(frame, column)
     return np.append(names, np.full(1, None))[codes]
 
 
@@ -112,14 +130,18 @@ def _present(name: str | None, frame: pd.DataFrame) -> str | None:
     return name if name is not None and normalised(name) in map(normalised, frame.columns) else None
 
 
-def _warnings(model: Model, chunks: list[_Chunk], truth: Truth) -> Iterator[str]:
+def _warnings(model: Model, names: _Names, chunks: list[_Chunk], truth: Truth) -> Iterator[str]:
     if any(each.seen for each in chunks):
         yield "The model was trained on many of these rows, so this score is too hopeful."
     if model.target.classes and not np.ptp(truth.y):
         yield f"Every row is {model.target.classes[truth.y[0]]!r}, so these scores say little."
-    if any(each.lacks_weights for each in chunks):
-        weight = model.recipe["data"]["weight"]
-        yield f"Training weighed rows by {weight!r}. This table lacks it, so all rows count alike."
+    found = chunks[0].found
+    if names.weight and not found.weight:
+        yield f"Training weighed rows by {names.weight!r}. This table lacks it, so all rows count alike."
+    elif model.recipe.get("sample_weight") and not found.weight:
+        yield "Training weighed rows by sample_weight. Here all count alike, unless you set data.weight."
+    if names.group and not found.group:
+        yield f"Training grouped rows by {names.group!r}. Without it, the interval may be too narrow."
 
 
 def _describe(evaluation: Evaluation) -> list[str]:

@@ -24,15 +24,15 @@ from autoens.tracking import Tracker
 def refit(job: Job, tracker: Tracker | None) -> None:
     model = open_model(job.settings)
     typed = set(map(key_of, job.invocation.overrides))
-    settings = refit_settings(model, _columns(job.settings, model), job.settings, compose([]), typed)
+    settings = refit_settings(model, _table(job.settings, model), job.settings, compose([]), typed)
     config = _as_written(settings, job.config)
     if tracker:
         tracker.config = config
     fit(replace(job, settings=replace(settings, command="fit", model=None), config=config), tracker)
 
 
-def _columns(settings: Settings, model: Model) -> list[str]:
-    """As the fit will find them. A first chunk may have others, such as a nameless and empty one."""
+def _table(settings: Settings, model: Model) -> pd.DataFrame:
+    """As the fit will find it. A first chunk may have other columns, such as a nameless and empty one."""
     path = str(settings.data.path)
     if settings.executor.kind == "dask" and is_parquet(path):  # it may not fit on this machine
         require_extra("dask", "executor=dask")
@@ -40,7 +40,7 @@ def _columns(settings: Settings, model: Model) -> list[str]:
     else:
         frame = read(path, settings.data).frame
     model.schema.positions(frame)  # names a column that the model needs and the table lacks
-    return list(map(str, frame.columns))
+    return frame
 
 
 def _as_written(settings: Settings, config: dict[str, Any]) -> dict[str, Any]:

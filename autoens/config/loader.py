@@ -31,7 +31,10 @@ GROUPS = frozenset(folder.name for folder in CONF.iterdir() if folder.is_dir())
 PRIMARY = "config"
 _BUILT_IN = {"hydra": Path(hydra.conf.__file__).parent, "main": CONF}  # by their providers
 _USERS = "command-line"
-_WHERE_EXPERIMENTS_GO = " Your own goes in DIR/experiment/NAME.yaml, and runs with -cd DIR experiment=NAME."
+_FURTHER_CHOICES = {
+    "experiment": " Your own goes in DIR/experiment/NAME.yaml, and runs with -cd DIR experiment=NAME.",
+    "learners": " Or list kinds: learners=[linear,forest], or in a file learners: [linear, forest].",
+}
 
 
 class Loader(ConfigLoaderImpl):
@@ -69,7 +72,7 @@ class Loader(ConfigLoaderImpl):
 
     def _with_kinds_spelled_out(self, override: str) -> str:
         """`learners=linear` and `learners=[linear,forest]` mean what they do in a file."""
-        if not (named := re.fullmatch(r"learners=(?:\[([\w, ]+)\]|(\w+))", override)):
+        if not (named := re.fullmatch(r"learners=(?:\[([\w, ]+)\]|(\w+))", re.sub("['\"]", "", override))):
             return override
         names = re.findall(r"\w+", named[1] or named[2])
         is_group = named[2] and self.repository.config_exists(f"learners/{named[2]}")
@@ -137,7 +140,7 @@ def plain_errors() -> Iterator[None]:
         raise ConfigError(
             f"There is no {group or 'config'} named {name!r}.{did_you_mean(name, options)}"
             + (f" Choose from: {', '.join(options)}." if options else "")
-            + (_WHERE_EXPERIMENTS_GO if group.startswith("experiment") else "")
+            + _FURTHER_CHOICES.get(group.partition("/")[0], "")
         ) from error
     except RecursionError as error:
         raise ConfigError("The YAML is nested too deeply.") from error

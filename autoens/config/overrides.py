@@ -9,7 +9,7 @@ import re
 
 from hydra.core.override_parser.types import Quote, QuotedString
 
-_NAME_KEYS = {"data.target", "data.id", "data.drop", "data.missing", "data.keep", "data.classes"}
+_NAME_KEYS = {"data.target", "data.id", "data.drop", "data.missing", "data.keep"}
 _TEXT_KEYS = _NAME_KEYS | {
     "cache.dir",
     "target",  # a slip for data.target, which the settings can then point out

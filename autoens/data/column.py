@@ -183,6 +183,17 @@ class Column:
         """Whether the value is one of those that were declared blank for this column."""
         return normalised(spell(value)) in self._missing_texts
 
+    def blanked(self, series: pd.Series) -> pd.Series:
+        """The cells as they are, but for those that were declared blank."""
+        if not self.missing:
+            return series
+        cells = Cells(series)
+        marked = [
+            self.is_missing(value) or any(read(value) in self._sentinels for read in self.readers)
+            for value in cells.values
+        ]
+        return series.mask(cells.spread(marked, blank=False).astype(bool))
+
     def is_blank(self, value: object) -> bool:
         markers = BLANK_LEVELS if self.role in ("category", "boolean") else BLANKS
         return normalised(value) in markers or self.is_missing(value)

@@ -46,7 +46,12 @@ def as_series(values: Any) -> pd.Series:
     return frame.iloc[:, 0]
 
 
-def collected(table: Any) -> Any:
+def with_named_columns(table: Any) -> Any:
+    """A lazy frame's rows, and an Arrow table in pandas, as its `columns` are no names."""
+    return table.to_pandas() if isinstance(table, pa.Table) else _collected(table)
+
+
+def _collected(table: Any) -> Any:
     """A lazy frame's rows. Anything else stays as it is."""
     is_lazy = hasattr(type(table), "collect_schema") and hasattr(type(table), "collect")
     return table.collect() if is_lazy else table
@@ -56,7 +61,7 @@ def _as_pandas(table: Any) -> Any:
     """A Polars or Arrow object in pandas. Anything else stays as it is."""
     if isinstance(table, pd.DataFrame | pd.Series):  # whose attributes include its columns
         return table
-    table = collected(table)
+    table = _collected(table)
     name = getattr(table, "name", None)
     try:
         table = table.to_arrow() if hasattr(table, "to_arrow") else table

@@ -103,9 +103,13 @@ def infer_feature(column: Column, cells: Cells) -> Inferred:
 
 def _common_unit(cells: Cells, declared: bool) -> str:
     """A few values, such as 36 months and 60 months, may as well be levels."""
-    if cells.series.dtype.kind != "O" or not any(map(find_unit, cells.series.iloc[:FEW_ROWS])):
+    if cells.series.dtype.kind != "O":
         return ""
-    ((unit, count),) = Counter(map(find_unit, islice(cells.head, _SAMPLE))).most_common(1)
+    start = int(np.argmax(cells.series.notna().to_numpy()))
+    head = Cells(cells.series.iloc[start:]).head if start else cells.head
+    if not any(map(find_unit, head.series.iloc[:FEW_ROWS])):
+        return ""
+    ((unit, count),) = Counter(map(find_unit, islice(head, _SAMPLE))).most_common(1)
     return unit if declared or count >= FEW_ROWS else ""
 
 
@@ -156,6 +160,8 @@ def _as_spelled(column: Column, cells: Cells, declared: bool, nearby: frozenset[
     if strays.any():
         rare = cells.counts[strays].sum() <= _RARE_STRAYS * cells.counts[readable].sum()
         tolerable = rare or readable.sum() >= _VALUES_A_STRAY * strays.sum()
+        if column.unit and any(find_unit(cells.values[at]) for at in np.flatnonzero(strays)):
+            tolerable = False  # 2 TB among GB is no blank
         if not declared and (not tolerable or strays.sum() > _allowed_strays(column, len(cells))):
             return None
         if not tolerable:

@@ -35,7 +35,7 @@ def are_booleans(texts: Iterable[object]) -> bool:
     return paired and (len(letters) != 1 or len(folded) > 1)
 
 
-def blank_spellings(texts: Collection[str]) -> set[str]:
+def _blank_spellings(texts: Collection[str]) -> set[str]:
     """Of a column's distinct texts. Among codes such as EU and US, NA is North America or Namibia."""
     blanks = {text for text in texts if normalised(text) in BLANK_LEVELS}
     codes = (len(text) == 2 and text.isalpha() and text.isupper() for text in texts)
@@ -48,7 +48,7 @@ def find_levels(cells: Cells, is_missing: Callable[[object], bool]) -> tuple[tup
     for value, count in zip(cells.values, cells.counts, strict=True):
         if not is_missing(value):
             counts[spell(value)] += count
-    blanks = blank_spellings(counts)
+    blanks = _blank_spellings(counts)
     texts = [text for text in counts if text not in blanks]
     key = read_boolean if are_booleans(texts) else _key
     spellings = defaultdict(list)

@@ -8,12 +8,13 @@ from autoens.errors import ModelError
 
 Record = TypeVar("Record")
 
-OPTIONAL = {"optional": True}  # the metadata of a field that a stored record may lack
+OPTIONAL = {"optional": True}  # the metadata of a field that a stored record lacks where it is empty
 
 
 def dump(value: Any) -> Any:
     if is_dataclass(value):
-        return {field.name: dump(getattr(value, field.name)) for field in fields(value)}
+        kept = (each for each in fields(value) if each.metadata != OPTIONAL or getattr(value, each.name))
+        return {field.name: dump(getattr(value, field.name)) for field in kept}
     return [dump(item) for item in value] if isinstance(value, tuple) else value
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from autoens.data.cells import Cells
-from autoens.data.column import Column
+from autoens.data.column import MICROSECONDS, Column
 from autoens.data.frames import NAMELESS, are_positions, as_frame, locate, select
 from autoens.data.inference import infer_columns, infer_feature
 from autoens.data.lazy import LargeFrame, map_columns
@@ -161,7 +161,7 @@ class Schema:
         Levels that training did not have get a note, or else are counted by column in `unseen`.
         """
         frame, notes, texts = as_frame(table), list[str](), {}
-        features = self._respelled(types, missing) if types or missing else self.features
+        features = self.respelled(types, missing).features
         if isinstance(frame, LargeFrame):
             return self._encode_large(features, frame)
         # Whole-column calls cost some 50 microseconds each, which a few rows cannot repay.
@@ -223,14 +223,29 @@ class Schema:
                 raise ModelError(f"The stored schema is damaged at column {column.name!r}.")
         return schema
 
-    def _respelled(self, types: Types, missing: Sequence[object]) -> tuple[Column, ...]:
+    def respelled(self, types: Types, missing: Sequence[object]) -> "Schema":
+        """For a table that is spelled unlike the one that was fitted."""
+        if not (types or missing):
+            return self
         columns = _amend(self.columns, types, missing)
         for fitted, column in zip(self.columns, columns, strict=True):
             if column.role != fitted.role and not fitted.left_out:
                 raise DataError(
                     f"data.types cannot change column {column.name!r}: it was fitted as {fitted.role}."
                 )
-        return tuple(column for column in columns if not column.left_out)
+        return replace(self, columns=tuple(columns))
+
+    def plain_cells(self, frame: pd.DataFrame, matrix: Matrix) -> pd.DataFrame:
+        """The frame as a member that reads cells needs it, which is not told how this table is spelled."""
+        plain = frame.copy(deep=False)
+        for column, at, values in zip(self.features, self.positions(frame), matrix.values.T, strict=True):
+            if column.role == "number":
+                plain.isetitem(at, values)
+            elif column.role == "date":
+                plain.isetitem(at, np.rint(values * MICROSECONDS["date"]).astype("datetime64[us]"))
+            else:
+                plain.isetitem(at, column.blanked(frame.iloc[:, at]))
+        return plain
 
 
 def _lengths(texts: np.ndarray) -> list[float]:

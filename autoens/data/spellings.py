@@ -81,8 +81,8 @@ def read_number(cell: object, style: str = "point", unit: str = "") -> float:
     """`style` names the decimal mark. A percentage is its fraction; (5) and 5- are negative."""
     if not isinstance(cell, str):
         return float(cell) if isinstance(cell, Real | Decimal | np.bool_) else nan
-    if unit and cell[-len(unit) :].lower() == unit.lower():
-        cell = cell[: -len(unit)]
+    if unit and (single := _singular(cell)).endswith(unit):
+        cell = single.removesuffix(unit)
     text = UNIT.sub("", cell, count=1).strip()
     text = text if text.isascii() else text.translate(_SIGNS)
     sign = ""
@@ -102,7 +102,12 @@ def read_number(cell: object, style: str = "point", unit: str = "") -> float:
 def find_unit(cell: object) -> str:
     """The word after a number, as in 34.5 kg, unless it is one that any number may have."""
     found = _MEASURE.fullmatch(cell) if isinstance(cell, str) else None
-    return found["unit"] if found and is_number(found["amount"]) and not is_value(cell) else ""
+    return _singular(found["unit"]) if found and is_number(found["amount"]) and not is_value(cell) else ""
+
+
+def _singular(text: str) -> str:
+    """Days are day, but ms are no m."""
+    return text[:-1] if text.endswith("s") and len(text) > 2 and text[-3:].isalpha() else text
 
 
 def read_boolean(cell: object) -> float:

@@ -18,6 +18,7 @@ from autoens.errors import DataError
 Whole = Callable[[], pd.DataFrame]  # the table, which is asked for only to check sums
 
 _LABEL = re.compile(r"(grand |sub)?(totals?|totale|totaal|sum|summe|suma|gesamt|gesamtsumme|итого)\b.{0,20}")
+_SUMMARY = re.compile(rf"{_LABEL.pattern}|average|mean|median|count|min(imum)?|max(imum)?")
 _FEWEST_ROWS = 3
 
 
@@ -27,14 +28,16 @@ def opens_with_total(head: pd.DataFrame, whole: Whole) -> bool:
 
 
 def count_closing_rows(tail: pd.DataFrame, whole: Whole) -> int:
-    """A closing total, and the remarks below it that a spreadsheet has padded to full rows. Else none."""
-    rows = _texts(tail.iloc[-HEAD:, :])
+    """Closing totals, with other summaries below them and remarks that a spreadsheet has padded to rows."""
+    rows, found = _texts(tail.iloc[-HEAD:, :]), 0
     for count in range(1, len(rows) - _FEWEST_ROWS + 2):
-        if _is_total(row := rows[-count], rows[:-count], whole, -count):
-            return count
-        if not is_word(row[0]) or any(row[1:]):
+        row = rows[-count]
+        if _is_total(row, rows[:-count], whole, -count):
+            found = count
+        is_remark = is_word(row[0]) and not any(row[1:])
+        if not (is_remark or _SUMMARY.fullmatch(normalised(row[0]))):
             break
-    return 0
+    return found
 
 
 def _texts(rows: pd.DataFrame) -> list[Row]:
@@ -67,5 +70,9 @@ def _is_sum(cells: pd.Series, position: int) -> bool:
     with suppress(DataError):
         amounts = np.asarray(infer_column(Column("", "number"), Cells(cells), frozenset({"point"})).values)
         total = amounts[max(position, -1)]
-        return bool(total != 0 and np.isclose(total, np.nansum(amounts) - total, rtol=1e-3))
+        totals = 1 + (position < 0 and amounts[0] == total)  # it may stand at the top as well
+        addends = np.count_nonzero(np.nan_to_num(amounts)) - totals
+        return bool(
+            total != 0 and addends > 1 and np.isclose(total, np.nansum(amounts) - totals * total, 1e-3)
+        )
     return False

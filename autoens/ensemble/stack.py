@@ -11,7 +11,7 @@ from autoens.data.truth import Truth
 from autoens.deadline import Deadline
 from autoens.features import Table
 from autoens.learners.descent import descend, softmax, softmax_loss
-from autoens.metrics import Loss
+from autoens.metrics.losses import SQUARED_LOG, Loss
 from autoens.storing import Stored
 
 _FLOOR = 1e-6  # a member that is sure and wrong must not have a veto
@@ -37,8 +37,9 @@ class Stack(Stored):
         inputs, y, shares = _inputs(predictions), truth.y, truth.shares
         centre, scale, sloped = 0.0, 1.0, softmax_loss
         if not truth.classify:  # in units of the best member's error, `l2` means the same on any table
-            centre = shares @ y
-            scale = np.sqrt((np.square(inputs[:, 0] - y) @ shares).min()) or 1.0
+            if loss is not SQUARED_LOG:  # whose errors are relative already
+                centre = shares @ y
+                scale = np.sqrt((np.square(inputs[:, 0] - y) @ shares).min()) or 1.0
             unit = 2 * min(loss(y, each, truth.weight) for each in predictions) or 1.0
             inputs, sloped = (inputs - centre) / scale, partial(_sloped, loss, centre, scale, unit)
         count, outputs, rows = inputs.shape

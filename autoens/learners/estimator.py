@@ -17,10 +17,11 @@ from autoens.booster.estimators.base import (
 )
 from autoens.booster.estimators.classes import learn_classes, places_among
 from autoens.booster.estimators.features import Features
-from autoens.data.frames import collected
+from autoens.data.frames import with_named_columns
 from autoens.data.matrix import Matrix
 from autoens.data.truth import Truth
 from autoens.deadline import Deadline
+from autoens.errors import ConfigError
 from autoens.features import Examples, Table
 from autoens.sketch import Sketch
 from autoens.storing import Stored
@@ -60,8 +61,10 @@ class TableEstimator(Stored, BaseEstimator):
     ) -> Self:
         """`X` is an array, a data frame or a `Table`. The last of `eval_set` decides when to stop early."""
         self._validate_params()
+        if eval_set and not self.boosted:
+            raise ConfigError(f"{type(self).__name__} has no use for an eval_set.")
         forget_fit(self)
-        table = self._learn_table(collected(X))
+        table = self._learn_table(with_named_columns(X))
         y = target_column(y, len(table))
         self._learn_target(y)
         held = None
@@ -104,7 +107,7 @@ class TableEstimator(Stored, BaseEstimator):
         return self._numeric_table(checked_width(self.features_.to_matrix(X), self), X)
 
     def _numeric_table(self, values: np.ndarray, X: Any) -> Table:
-        source = X if hasattr(X, "columns") else values
+        source = X if hasattr(X, "columns") or (self.features_ and self.features_.levels) else values
         return Table(Matrix(values, np.asarray(self.categorical_)), source)
 
     def _examples(self, table: Table, y: Any, weight: Any) -> Examples:
@@ -122,7 +125,7 @@ class TableEstimator(Stored, BaseEstimator):
     def _checked_predict(self, X: Any) -> np.ndarray:
         if "stopped_by_deadline_" not in vars(self):  # scikit-learn's check takes longer than a row does
             check_is_fitted(self)
-        return self._predict(self._table(collected(X)))
+        return self._predict(self._table(with_named_columns(X)))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

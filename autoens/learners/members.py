@@ -4,11 +4,13 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import has_fit_parameter
 
 from autoens.booster import Binner
+from autoens.booster.binning import MAX_BINS
 from autoens.booster.estimators.base import TreeEstimator
 from autoens.data.truth import Truth
 from autoens.deadline import Deadline
@@ -27,6 +29,15 @@ def is_boosted(estimator: Any) -> bool:
 
 def was_hurried(estimator: Any) -> bool:
     return getattr(estimator, "stopped_by_deadline_", False)
+
+
+def was_fitted_on(model: Any, rows: Any) -> bool:
+    if isinstance(model, FrozenEstimator):
+        return was_fitted_on(model.estimator, rows)
+    if isinstance(model, Pipeline) and hasattr(model[-1], "was_fitted_on"):
+        return was_fitted_on(model[-1], model[:-1].transform(rows) if len(model) > 1 else rows)
+    model = getattr(model, "model_", model)
+    return hasattr(model, "was_fitted_on") and model.was_fitted_on(rows)
 
 
 def takes_weights(estimator: Any) -> bool:
@@ -58,7 +69,7 @@ def fit_member(estimator: Any, train: Examples, deadline: Deadline, held: Exampl
         return fit_foreign(estimator, train.table.source, train.truth)
     if estimator.boosted and held is None and estimator.early_stopping_rounds:
         train, held = hold_out(train)
-    binner = train.table.encoder(Binner) if isinstance(estimator, TreeEstimator) else None
+    binner = _binner_for(estimator, train.table) if isinstance(estimator, TreeEstimator) else None
 
     def rows(examples: Examples) -> Any:
         return examples.table.view(binner) if binner else examples.table
@@ -67,6 +78,14 @@ def fit_member(estimator: Any, train: Examples, deadline: Deadline, held: Exampl
     if estimator.boosted and held is not None:
         watched = {"eval_set": [(rows(held), held.truth.y)], "eval_sample_weight": [held.truth.weight]}
     return estimator.fit(rows(train), train.truth.y, train.truth.weight, deadline=deadline, **watched)
+
+
+def _binner_for(estimator: TreeEstimator, table: Table) -> Binner:
+    """The one that all share, unless the estimator wants fewer bins."""
+    shared, most = table.encoder(Binner), getattr(estimator, "max_bin", MAX_BINS)
+    if shared.most_bins <= most:
+        return shared
+    return table.once((Binner, most), lambda: Binner.fit(table.matrix.values, table.matrix.categorical, most))
 
 
 def feed(estimator: Any, table: Table) -> Any:

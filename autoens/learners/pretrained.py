@@ -1,17 +1,19 @@
 """A model that was trained elsewhere, as a learner that has nothing left to learn."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from autoens.data import select
+from autoens.data.column import Column
 from autoens.deadline import Deadline
 from autoens.errors import ConfigError
 from autoens.features import Examples, Table
 from autoens.learners.classes import among_classes
 from autoens.learners.estimator import Classifier, Regressor, TableEstimator
+from autoens.learners.members import was_fitted_on
 from autoens.learners.registry import register
 from autoens.storing import Stored
 
@@ -23,6 +25,7 @@ class Adopted(Stored):
     model: Any
     columns: Sequence[str]
     classes_: Sequence[int]  # -1 for one that the run lacks; none for amounts
+    missing: Mapping[str, Sequence[str]] | None = None  # by column: what the run reads as blank
 
     isolated = False
 
@@ -31,7 +34,13 @@ class Adopted(Stored):
         return getattr(self.model, "holds_rows", True)
 
     def read(self, rows: Any) -> Any:
-        return select(rows, self.columns).set_axis(list(self.columns), axis=1)
+        cells = select(rows, self.columns).set_axis(list(self.columns), axis=1)
+        for name, blanks in (self.missing or {}).items():
+            cells[name] = Column(name, "number", missing=tuple(blanks)).blanked(cells[name])
+        return cells
+
+    def was_fitted_on(self, rows: Any) -> bool:
+        return was_fitted_on(self.model, self.read(rows))
 
     def predict(self, rows: Any) -> np.ndarray:
         if self.classes_:

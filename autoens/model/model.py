@@ -20,6 +20,7 @@ from autoens.errors import AutoensError, ConfigError
 from autoens.execution import count_workers
 from autoens.execution.threads import open_threads
 from autoens.features import Table
+from autoens.learners.pretrained import Loaded
 from autoens.metrics import Estimate, Metric
 from autoens.model.background import Background
 from autoens.model.calibration import Calibration
@@ -68,7 +69,12 @@ class Model(Stored):
         return any(getattr(part, "holds_rows", False) for part in (*self.members, self.combiner))
 
     def was_fitted_on(self, table: Any) -> bool:
-        return self.sketch is not None and self.sketch.overlaps(self.schema.encode(table).matrix.values)
+        """Or any pretrained model in it was."""
+        rows = table if isinstance(table, Table) else Table(self.schema.encode(table).matrix, table)
+        params = (value for member in self.members for value in member.candidate.params.values())
+        return (self.sketch is not None and self.sketch.overlaps(rows.matrix.values)) or any(
+            value.adopted.was_fitted_on(rows.source) for value in params if isinstance(value, Loaded)
+        )
 
     def predict(self, table: Any) -> np.ndarray:
         """The class that the rule decides on, or the amount, of each row. Columns are matched by name."""

@@ -110,7 +110,9 @@ class Dealer:
             None if time is None else Past.of(problem, time, settings.validation.gap),
             Partition(_narrowed(held.table.matrix), held.truth),
             row_numbers(problem)[fold.valid],
-            _hash_groups(_cells(problem, fold.valid), group) if group else np.empty(0, np.int64),
+            _hash_groups(_cells(problem, fold.valid), problem.schema[group])
+            if group
+            else np.empty(0, np.int64),
             settings.seed,
         )
 
@@ -138,7 +140,7 @@ class Dealer:
             extra["weight"] = self.schema.weights(cells, self.weight, unused=np.isnan(y))
             reasons[UNLABELLED] |= extra["weight"] == 0
         if self.group:
-            extra["group"] = _hash_groups(cells, self.group)
+            extra["group"] = _hash_groups(cells, self.schema[self.group])
             reasons[GROUPED] = np.isin(extra["group"], self.held_groups)
         if self.past:
             extra["time"] = read_times(cells, self.past.column)[1]
@@ -223,7 +225,7 @@ def _cells(problem: Problem, rows: np.ndarray) -> pd.DataFrame:
     return problem.table.iloc[problem.rows.positions[rows], :]
 
 
-def _hash_groups(frame: pd.DataFrame, name: str) -> np.ndarray:
+def _hash_groups(frame: pd.DataFrame, column: Column) -> np.ndarray:
     """The same number for a group in every piece. A row with no group is one of its own."""
-    codes, names = read_groups(frame, name)
+    codes, names = read_groups(frame, column)
     return np.where(codes < 0, frame.index, np.append(pd.util.hash_array(names).view(np.int64), 0)[codes])

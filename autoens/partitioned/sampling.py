@@ -83,8 +83,8 @@ def _repeating_id(problem: Problem, all_rows: int) -> str | None:
     """
     sample = problem.table
     for name in (column.name for column in problem.schema.columns if column.left_out == "id"):
-        codes = read_groups(sample, name)[0]
-        repeats = np.count_nonzero(codes >= 0) - (codes.max() + 1)
+        codes = read_groups(sample, problem.schema[name])[0]
+        repeats = np.count_nonzero(np.bincount(codes[codes >= 0]) > 1)  # so that one filler counts once
         others_a_row = 2 * repeats / len(sample) * all_rows / len(sample)
         if repeats >= _FEWEST_REPEATS and others_a_row >= _LEAST_OTHERS:
             return name

@@ -213,6 +213,8 @@ def test_input_past_a_limit_is_refused(saved, monkeypatch, unit, limit):
         CLEAN + "Total,,120.25,16\n,,,\nExported on 2024-01-01,,,\n",
         CLEAN + "Total,,120.25,16\nSource: the shop,,,\nPage one,,,\n",
         HEADER + "Total,,120.25,16\n" + BODY,
+        CLEAN + "Total,,120.25,16\nAverage,,30.06,4\n",
+        CLEAN + "Subtotal,,120.25,16\nGrand total,,120.25,16\n",
     ],
 )
 def test_a_total_is_found_above_a_padded_footer_and_under_the_header(read, text):
@@ -223,3 +225,8 @@ def test_a_total_is_found_above_a_padded_footer_and_under_the_header(read, text)
 
 def test_a_first_row_that_is_only_called_total_stays(read):
     assert len(read(HEADER + "Total,,3.5,2\n" + BODY)[0]) == 5
+
+
+def test_a_first_row_whose_flags_come_once_more_is_no_total(read):
+    rows = ["lag,new_year,holiday", ",1,1", *(f"{day}.5,0,0" for day in range(30)), "7.5,1,1", "8.5,0,0"]
+    assert len(read("\n".join(rows))[0]) == 33

@@ -215,3 +215,18 @@ def test_a_list_is_the_same_level_from_parquet_and_from_json():
     lists = [[1, 2], [3]] * 20
     schema = Schema.infer(pd.DataFrame({"tags": list(map(np.array, lists))}))
     assert schema.encode(pd.DataFrame({"tags": lists})).matrix.values[:2, 0].tolist() == [0, 1]
+
+
+def test_a_second_unit_leaves_words_but_a_singular_or_early_blanks_do_not():
+    sizes = np.arange(300) % 60 + 1
+    table = pd.DataFrame(
+        {
+            "disk": [f"{size} GB" if size > 2 else f"{size} TB" for size in sizes],
+            "power": [f"{size} MW" if size > 2 else f"{size} mW" for size in sizes],
+            "stay": [f"{size} day{'s' * (size > 1)}" for size in sizes.tolist()],
+            "weight": [None] * 50 + [f"{size} kg" for size in sizes[50:]],
+        }
+    )
+    schema = Schema.infer(table)
+    assert [column.role for column in schema.columns] == ["category", "category", "number", "number"]
+    assert schema.encode(table).matrix.values[:, 2].tolist() == sizes.tolist()

@@ -40,7 +40,10 @@ class Loss:
         return self.kind in (ABSOLUTE, HUBER, QUANTILE)
 
     def checked_target(self, y: np.ndarray) -> np.ndarray:
-        y = y.astype(np.float64, copy=False)
+        try:
+            y = y.astype(np.float64, copy=False)
+        except (TypeError, ValueError) as error:
+            raise DataError(f"The target must hold numbers, and no blanks: {error}.") from None
         _require(y, np.abs(y) <= _LARGEST_TARGET, f"finite and within +-{_LARGEST_TARGET:g}")
         if 0 < np.abs(y).max() < _SMALLEST_TARGET:
             raise DataError(

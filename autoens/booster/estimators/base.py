@@ -78,7 +78,7 @@ class TreeEstimator(Stored, BaseEstimator):
     def _learn_bins(self, X: Any, categorical_feature: Any, max_bins: int = MAX_BINS) -> Bins:
         forget_fit(self)
         if isinstance(X, Bins):
-            if max_bins != MAX_BINS or declares_categories(categorical_feature):
+            if X.binner.most_bins > max_bins or declares_categories(categorical_feature):
                 raise ConfigError(
                     "max_bin and categorical_feature cannot change a table that is already binned."
                 )
@@ -180,6 +180,9 @@ def checked_width(matrix: np.ndarray, estimator: Any) -> np.ndarray:
 def target_column(y: Any, n_rows: int) -> np.ndarray:
     if y is None:
         raise DataError("This estimator requires y to be passed, but the target y is None.")
+    is_text = isinstance(y, list) and any(isinstance(label, str) for label in y)  # NumPy would spell NaN out
+    if np.ma.is_masked(y) or (is_text and pd.isna(np.array(y, object)).any()):
+        raise DataError("The target must have no blanks (NaN).")
     if isinstance(y, pd.Series) or type(y) is np.ndarray:
         y = np.asarray(y)
     if type(y) is not np.ndarray or y.ndim != 1 or y.dtype.kind == "c":

@@ -41,7 +41,7 @@ class Features(Stored):
             raise DataError(f"Column names must differ; {repeated[0]!r} is repeated.")
         categorical, levels = _declared_categories(declared, names), {}
         for position, dtype in enumerate(frame.dtypes):
-            if not _is_numeric(dtype):
+            if not _is_numeric(dtype) or (categorical[position] and dtype.kind in "iu"):
                 values = _codes_and_values(frame.iloc[:, position])[1]
                 if not _is_numeric(values.dtype) or _exceeds_floats(values):
                     levels[position] = sorted(set(map(str, values.tolist())))
@@ -55,10 +55,16 @@ class Features(Stored):
         if frame is None and not self.levels:
             return as_floats(X)
         if frame is None:
-            frame = pd.DataFrame(check_array(X, dtype=None, ensure_all_finite=False))
+            frame = pd.DataFrame(
+                check_array(X, dtype=object if isinstance(X, list) else None, ensure_all_finite=False)
+            )
         elif self.names is not None and (found := frame.columns.tolist()) != self.names:
-            frame = frame.iloc[:, _positions(self.names, found)]
+            frame = frame.iloc[:, positions_of(self.names, found)]
         return self._read(frame)
+
+    def among(self, columns: list[int]) -> Self:
+        levels = {at: self.levels[column] for at, column in enumerate(columns) if column in self.levels}
+        return type(self)(self.names and [self.names[column] for column in columns], levels)
 
     def text_names(self) -> np.ndarray | None:
         """The names as `feature_names_in_` holds them, if all are text."""
@@ -89,13 +95,14 @@ class Features(Stored):
 def _as_frame(X: Any) -> pd.DataFrame | None:
     if isinstance(X, pd.DataFrame):
         return X
-    polars = sys.modules.get("polars")
+    polars, arrow = sys.modules.get("polars"), sys.modules.get("pyarrow")
     if polars and isinstance(X, polars.LazyFrame):
         X = X.collect()
-    return X.to_pandas() if polars and isinstance(X, polars.DataFrame) else None
+    is_frame = (polars and isinstance(X, polars.DataFrame)) or (arrow and isinstance(X, arrow.Table))
+    return X.to_pandas() if is_frame else None
 
 
-def _positions(names: list[Any], found: list[Any]) -> list[int]:
+def positions_of(names: list[Any], found: list[Any]) -> list[int]:
     spelled = [str(name) for name in found]
     counts, position_of = Counter(spelled), {name: position for position, name in enumerate(spelled)}
     for name in map(str, names):
@@ -117,6 +124,8 @@ def _exceeds_floats(values: pd.Index) -> bool:
 
 def _codes_and_values(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
     """Each row's place among the column's distinct values; -1 for a blank."""
+    if isinstance(column.dtype, pd.ArrowDtype) and not _is_numeric(column.dtype):
+        column = column.array.__arrow_array__().to_pandas().rename(column.name)
     is_category = isinstance(column.dtype, pd.CategoricalDtype)
     try:
         codes, values = (column.array.codes, column.array.categories) if is_category else column.factorize()
@@ -148,6 +157,10 @@ def _read_column(column: pd.Series, levels: list[str] | None) -> np.ndarray:
 def _level_places(name: Any, values: pd.Index, levels: list[str]) -> np.ndarray:
     places: dict[Any, int] = {level: place for place, level in enumerate(levels)}
     if len(values) and _is_numeric(values.dtype):  # these rows' levels may merely all look like numbers
+        if values.dtype.kind == "f" and np.abs(values).max() > _LARGEST_EXACT:
+            raise DataError(
+                f"The column {name!r} holds floats too large to tell its levels apart. Use Int64."
+            )
         as_numbers = pd.to_numeric(pd.Series(levels), errors="coerce").dropna()
         if as_numbers.empty:
             raise DataError(
@@ -167,9 +180,12 @@ def _declared_categories(declared: Any, names: list[Any]) -> np.ndarray:
         return categorical
     entries: Any = [declared] if np.isscalar(declared) else declared
     for entry in entries:
-        if isinstance(entry, str) and entry in names:
+        is_position = np.issubdtype(type(entry), np.integer) and 0 <= entry < len(names)
+        if is_position and entry in names and names[entry] != entry:
+            raise ConfigError(f"categorical_feature {entry} is one column's name and another's position.")
+        if isinstance(entry, str | int) and entry in names:
             categorical[names.index(entry)] = True
-        elif np.issubdtype(type(entry), np.integer) and 0 <= entry < len(names):
+        elif is_position:
             categorical[entry] = True
         else:
             hint = did_you_mean(entry, names)

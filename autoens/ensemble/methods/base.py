@@ -7,10 +7,12 @@ from typing import Any, ClassVar, Self, TypeVar
 import numpy as np
 from sklearn.base import is_classifier, is_regressor
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils import Tags, check_array, get_tags
+from sklearn.utils import Tags, _safe_indexing, check_array, get_tags
 from sklearn.utils.validation import validate_data
 
+from autoens.booster.estimators.features import positions_of
 from autoens.booster.threads import count_threads, in_parallel
+from autoens.data.frames import with_named_columns
 from autoens.deadline import Deadline
 from autoens.errors import ConfigError
 from autoens.features import Table
@@ -28,6 +30,7 @@ def reads_numbers(estimator: Any) -> bool:
 class Ensemble(TableEstimator):
     random_state: int | np.random.RandomState | None
     n_jobs: int | None
+    columns_: list[str] | None  # of the frame that it was fitted on
     _coded_labels: np.ndarray | None = None  # inside another ensemble, the label that each code stands for
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
@@ -110,9 +113,10 @@ class Ensemble(TableEstimator):
                     member.categorical_, member.n_features_in_ = self.categorical_, self.n_features_in_
 
     def _learn_table(self, X: Any) -> Table:
-        return (
-            super()._learn_table(X) if isinstance(X, Table) or self._reads_numbers else self._learn_source(X)
-        )
+        self.columns_ = list(map(str, X.columns)) if hasattr(X, "columns") else None
+        if isinstance(X, Table) or self._reads_numbers:
+            return super()._learn_table(X)
+        return self._learn_source(X)
 
     def _learn_source(self, X: Any) -> Table:
         """The rows as they are, for members that each read them in their own way."""
@@ -123,9 +127,10 @@ class Ensemble(TableEstimator):
 
     def _table(self, X: Any) -> Table:
         """Other libraries' members get a frame's columns in the order in which they learned them."""
-        names = getattr(self, "feature_names_in_", None)
-        if names is not None and hasattr(X, "columns") and list(X.columns) != list(names):
-            X = X[list(names)] if set(names) <= set(X.columns) else X
+        X = with_named_columns(X)
+        names = getattr(self, "columns_", None) or list(getattr(self, "feature_names_in_", ()))
+        if names and hasattr(X, "columns") and list(map(str, X.columns)) != names:
+            X = _safe_indexing(X, positions_of(names, list(X.columns)), axis=1)
         if self.features_ is None and not isinstance(X, Table):
             X = _indexable(X)
             if getattr(X, "ndim", 0) == 2 and X.shape[1] != vars(self).get("n_features_in_"):

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from autoens.booster.estimators.base import TreeEstimator
 from autoens.ensemble.methods.base import Ensemble
 from autoens.ensemble.methods.grove import Grove, Trainer, trainer_for
 from autoens.ensemble.methods.panel import Panel, Seat
@@ -63,3 +64,6 @@ class Copies(Ensemble):
             self._adopt([self.panel_.cart])
         else:
             self._adopt(seat.member for seat in seats if seat.columns is None)
+            for member, columns in seats:
+                if columns is not None and self.features_ and isinstance(member, TreeEstimator):
+                    member.features_ = self.features_.among(columns.tolist())

@@ -39,7 +39,8 @@ def evidence(member: Any, table: Table, n_classes: int) -> np.ndarray:
     model = member.model if isinstance(member, Prefit) else member
     has_only_scores = not hasattr(model, "predict_proba") and hasattr(model, "decision_function")
     if n_classes and has_only_scores and not is_ours(model):
-        columns = np.reshape(model.decision_function(table.source), (len(table), -1))
+        rows = member.read(table.source) if isinstance(member, Prefit) else table.source
+        columns = np.reshape(model.decision_function(rows), (len(table), -1))
         if model is member and len(model.classes_) < n_classes:  # a fold that lacks a class
             columns = np.hstack([-columns, columns]) if columns.shape[1] == 1 else columns
             columns = widened(columns, model.classes_, n_classes, columns.min(axis=1, keepdims=True))

@@ -40,6 +40,7 @@ class Named(TransformerMixin, Ensemble):
             StrOptions({"prefit"}),
             HasMethods(["split"]),
             list,
+            tuple,
             None,
         ],
     }
@@ -179,8 +180,10 @@ class Named(TransformerMixin, Ensemble):
             raise DataError("Members cannot be validated on one sample.")
         if hasattr(self.cv, "split") and not self._is_prefit:
             groups = train.table.structure.groups if "Group" in type(self.cv).__name__ else None
+            if groups is None and "Group" in type(self.cv).__name__:
+                raise ConfigError("fit takes no groups. Set cv=list(splitter.split(X, y, groups)).")
             splits = self.cv.split(np.empty((len(train), 1)), train.truth.y, groups)
-        elif isinstance(self.cv, list):
+        elif isinstance(self.cv, list | tuple):
             splits = self.cv
         else:
             count = self.cv if isinstance(self.cv, Integral) else _DEFAULT_FOLDS

@@ -12,7 +12,7 @@ from sklearn.utils import _safe_indexing
 from autoens.booster.threads import in_parallel
 from autoens.deadline import Deadline
 from autoens.ensemble.methods.base import reads_numbers
-from autoens.ensemble.methods.voters import ask, fit_voter, reweighted, seeded
+from autoens.ensemble.methods.voters import ask, fit_voter, for_columns, reweighted, seeded
 from autoens.ensemble.methods.votes import RULES, majority, mean, median
 from autoens.features import Examples, Table
 from autoens.learners.members import takes_weights
@@ -74,7 +74,8 @@ class PanelTrainer:
         if not np.array_equal(rows, np.arange(len(sample))):
             sample = sample[rows]
         sample = Examples(_narrowed(sample.table, columns, self.template), sample.truth)
-        return Seat(fit_voter(seeded(clone(self.template), seed), sample, deadline), columns)
+        member = for_columns(seeded(clone(self.template), seed), columns)
+        return Seat(fit_voter(member, sample, deadline), columns)
 
     def predict(self, seat: Seat, rows: np.ndarray) -> np.ndarray:
         return _ask_seat(seat, self.train.table[rows], self.n_classes, self.rule)

@@ -5,12 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.exceptions import NotFittedError
-from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from autoens.data.levels import LevelIndex, spell
 from autoens.errors import ConfigError, DataError
+from autoens.learners.members import was_fitted_on
 from autoens.storing import Stored
 
 
@@ -42,8 +41,14 @@ class Prefit(Stored):
         """Those of its own that the ensemble lacks."""
         return [] if self.codes is None else np.asarray(self.model.classes_)[self.codes < 0].tolist()
 
+    def read(self, rows: Any) -> Any:
+        """In the model's own order, as LightGBM goes by position whatever the names."""
+        names = list(getattr(self.model, "feature_names_in_", ()))
+        return rows[names] if names and set(names) <= set(getattr(rows, "columns", ())) else rows
+
     def predict(self, rows: Any, hard: bool = False) -> np.ndarray:
         """Amounts, or a probability for each of its own classes."""
+        rows = self.read(rows)
         if self.codes is None:
             return np.asarray(self.model.predict(rows), np.float64).ravel()
         if hard or not hasattr(self.model, "predict_proba"):
@@ -67,17 +72,8 @@ def class_codes(name: str, own: Any, classes: Any) -> np.ndarray:
 
 def refuse_seen_rows(name: str, model: Any, rows: Any) -> None:
     """On its own training rows a model looks better than it is. Only ours remember which those were."""
-    if _was_fitted_on(model, rows):
+    if was_fitted_on(model, rows):
         raise DataError(
             f"The member {name!r} was trained on rows that are now to be used for combining, "
             "so it would get too much weight. Combine on rows that no member has seen."
         )
-
-
-def _was_fitted_on(model: Any, rows: Any) -> bool:
-    if isinstance(model, FrozenEstimator):
-        return _was_fitted_on(model.estimator, rows)
-    if isinstance(model, Pipeline) and hasattr(model[-1], "was_fitted_on"):
-        return _was_fitted_on(model[-1], model[:-1].transform(rows) if len(model) > 1 else rows)
-    model = getattr(model, "model_", model)
-    return hasattr(model, "was_fitted_on") and model.was_fitted_on(rows)

@@ -34,9 +34,28 @@ def template_for(ensemble: Ensemble, estimator: Any) -> Any:
     for name, value in _parameters(template, "class_weight").items():
         if isinstance(value, Mapping) and value.keys() <= codes.keys():
             template.set_params(**{name: {codes[label]: weight for label, weight in value.items()}})
+    names = (ensemble.features_ and ensemble.features_.names) or []
+    if is_ours(template) and isinstance(
+        directions := getattr(template, "monotone_constraints", None), Mapping
+    ):
+        # It will get bins, whose columns have only positions.
+        by_position = {names.index(key) if key in names else key: each for key, each in directions.items()}
+        template.set_params(monotone_constraints=by_position)
     if is_ours(template) and ensemble.n_jobs is not None:
         template.set_params(**dict.fromkeys(_parameters(template, "n_jobs"), 1))
     return template
+
+
+def for_columns(member: Any, columns: np.ndarray | None) -> Any:
+    """For a member that gets only these columns, so that each keeps its own direction."""
+    if (
+        columns is None
+        or not is_ours(member)
+        or (given := getattr(member, "monotone_constraints", None)) is None
+    ):
+        return member
+    directions = given if isinstance(given, Mapping) else dict(enumerate(given))
+    return member.set_params(monotone_constraints=[directions.get(at, 0) for at in columns.tolist()])
 
 
 def seeded(member: Any, seed: int, keep_own: bool = False) -> Any:
