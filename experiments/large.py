@@ -163,8 +163,8 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=300)
     parser.add_argument("--via", nargs="+", choices=RUNS, default=["parquet", "lightgbm"])
     parser.add_argument("--overrides", nargs="*", default=[], help="of autoens, such as budget.memory=2GB")
-    parser.add_argument("--rate", type=float, default=0.15, help="of LightGBM")
-    parser.add_argument("--leaves", type=int, default=127, help="of LightGBM")
+    parser.add_argument("--rate", type=float, default=0.2, help="of LightGBM")
+    parser.add_argument("--leaves", type=int, default=63, help="of LightGBM")
     parser.add_argument("--fit", type=Path, help=argparse.SUPPRESS)  # in the process that is watched
     options = parser.parse_args()
     if options.fit:

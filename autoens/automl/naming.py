@@ -73,8 +73,13 @@ def _turned(params: Params, target: Target) -> Params:
     if target.positive != 0 or not (directions := params.get(_DIRECTIONS)):
         return params
     if isinstance(directions, Mapping):
-        return params | {_DIRECTIONS: {name: -each for name, each in directions.items()}}
-    return params | {_DIRECTIONS: [-each for each in directions]}
+        return params | {_DIRECTIONS: {name: _opposite(each) for name, each in directions.items()}}
+    return params | {_DIRECTIONS: list(map(_opposite, directions))} if isinstance(directions, list) else params
+
+
+def _opposite(direction: Any) -> Any:
+    """What is no direction stays, for the booster to refuse."""
+    return -direction if direction in (-1, 1) else direction
 
 
 def _renamed(params: Params, rename: Callable[[str, Any], Any]) -> Params:
