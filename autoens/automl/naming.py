@@ -74,7 +74,9 @@ def _turned(params: Params, target: Target) -> Params:
         return params
     if isinstance(directions, Mapping):
         return params | {_DIRECTIONS: {name: _opposite(each) for name, each in directions.items()}}
-    return params | {_DIRECTIONS: list(map(_opposite, directions))} if isinstance(directions, list) else params
+    return (
+        params | {_DIRECTIONS: list(map(_opposite, directions))} if isinstance(directions, list) else params
+    )
 
 
 def _opposite(direction: Any) -> Any:
