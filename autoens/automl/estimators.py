@@ -1,7 +1,10 @@
 """The main job as scikit-learn estimators. They read the same YAML, and write no files."""
 
+import signal
+import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -18,6 +21,7 @@ from autoens.config.parse import compose
 from autoens.config.settings import Settings
 from autoens.data.audit import LEFT_OUT
 from autoens.data.schema import left_out_note
+from autoens.deadline import Deadline
 from autoens.errors import ConfigError
 from autoens.events import Event, Note
 from autoens.learners.sampling import RandomState, draw_seed
@@ -89,10 +93,8 @@ class _AutoEnsemble(BaseEstimator):
             warnings.warn(surprise, stacklevel=2)
         clock.load_kernels(listener)
         deadline = clock.deadline(settings.budget.seconds)
-        try:
+        with _ended_by_interrupt(deadline):
             outcome = train(problem, settings, deadline, listener)
-        finally:
-            deadline.cancel()  # an interrupt reaches only this thread
         self.model_, self.scores_, self.leaderboard_ = outcome.model, outcome.scores, outcome.leaderboard()
         self.notes_ = notes
         self._remember_columns(problem.table.columns)
@@ -139,6 +141,28 @@ class _AutoEnsemble(BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
         tags.non_deterministic = self.seconds is not None
         return tags
+
+
+@contextmanager
+def _ended_by_interrupt(deadline: Deadline) -> Iterator[None]:
+    """A first Ctrl-C is raised once the threads have stopped: at once, Python 3.14 may leave a lock held."""
+
+    def hear(*_: object) -> None:
+        deadline.cancel()
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    is_main = threading.current_thread() is threading.main_thread()
+    if is_main and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, hear)
+    try:
+        yield
+    finally:
+        interrupted = deadline.cancelled
+        deadline.cancel()  # an error reaches only this thread
+        if signal.getsignal(signal.SIGINT) is hear:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+        if interrupted:
+            raise KeyboardInterrupt
 
 
 def _surprises(problem: Problem, settings: Settings) -> list[str]:
