@@ -183,6 +183,11 @@ class Column:
         """Whether the value is one of those that were declared blank for this column."""
         return normalised(spell(value)) in self._missing_texts
 
+    def moments(self, values: np.ndarray) -> np.ndarray:
+        """Encoded dates or times, in NumPy's own types."""
+        ticks = np.rint(values * MICROSECONDS[self.role])
+        return ticks.astype("datetime64[us]" if self.role == "date" else "timedelta64[us]")
+
     def blanked(self, series: pd.Series) -> pd.Series:
         """The cells as they are, but for those that were declared blank."""
         if not self.missing:

@@ -15,10 +15,12 @@ def read_groups(frame: pd.DataFrame, column: Column) -> tuple[np.ndarray, np.nda
     """A code for each row, -1 where it is blank, and each code's name. Case and spacing do not count."""
     cells = Cells(select(frame, [column.name]).iloc[:, 0])
     texts = [spell(value) for value in cells.values]
-    blanks = {text for text in texts if normalised(text) in BLANK_LEVELS or column.is_missing(text)}
+    pairs = [(text, normalised(text)) for text in texts]
+    blank_keys = BLANK_LEVELS | set(map(normalised, column.missing))
+    blanks = {text for text, key in pairs if key in blank_keys}
     if "NA" in blanks and not column.is_missing("NA") and any(map(_is_code, set(texts) - blanks)):
         blanks.remove("NA")  # beside EMEA it is a region, whose rows must not be parted
-    keys = [None if text in blanks else normalised(text) for text in texts]
+    keys = [None if text in blanks else key for text, key in pairs]
     codes, names = pd.factorize(np.array(keys, object))
     return cells.spread(codes, blank=-1), names
 

@@ -112,8 +112,7 @@ def _typed(inferred: Inferred, cells: pd.Series) -> np.ndarray | pd.api.extensio
         blank = np.isnan(values)
         return pd.arrays.BooleanArray(values == 1, blank) if blank.any() else values == 1
     if column.role in MICROSECONDS:
-        ticks = np.rint(values * MICROSECONDS[column.role])
-        return ticks.astype("datetime64[us]" if column.role == "date" else "timedelta64[us]")
+        return column.moments(values)
     became_float = values.dtype.kind == "f" and cells.dtype.kind != "f"
     if became_float and is_whole(values) and np.abs(values).max() < 2**53:
         return values.astype(np.int64)

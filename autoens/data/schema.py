@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from autoens.data.cells import Cells
-from autoens.data.column import MICROSECONDS, Column
+from autoens.data.column import Column
 from autoens.data.frames import NAMELESS, are_positions, as_frame, locate, select
 from autoens.data.inference import infer_columns, infer_feature
 from autoens.data.lazy import LargeFrame, map_columns
@@ -242,7 +242,7 @@ class Schema:
             if column.role == "number":
                 plain.isetitem(at, values)
             elif column.role == "date":
-                plain.isetitem(at, np.rint(values * MICROSECONDS["date"]).astype("datetime64[us]"))
+                plain.isetitem(at, column.moments(values))
             else:
                 plain.isetitem(at, column.blanked(frame.iloc[:, at]))
         return plain
